@@ -1,0 +1,64 @@
+"""Turns a settings class into command-line flags."""
+
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from collections.abc import Sequence
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from causalbert.core.settings import POSITIONAL, Settings, read_yaml
+
+S = TypeVar("S", bound=Settings)
+
+_PLACEHOLDERS = {int: "N", float: "X", Path: "PATH"}
+
+
+def parse_arguments(settings: type[S], arguments: Sequence[str], *, program: str, summary: str) -> S:
+    """Flags win over `--config`, which wins over the defaults."""
+    parser = ArgumentParser(prog=program, description=summary, argument_default=SUPPRESS, allow_abbrev=False)
+    # A command's own settings come first in its help, and those that it inherits after them.
+    own_first = [name for base in settings.__mro__ for name in vars(base).get("__annotations__", ())]
+    order = {name: own_first.index(name) if name in own_first else 0 for name in settings.model_fields}
+    for key, name in sorted(settings.keys().items(), key=lambda item: order[item[1]]):
+        _add_field(parser, key, settings.model_fields[name])
+    parser.add_argument("--config", type=Path, metavar="FILE.yaml", help="Read settings from a file. Flags win.")
+    given = {key: value for key, value in vars(parser.parse_args(arguments)).items() if value is not None}
+    config = given.pop("config", None)
+    return settings.parse(read_yaml(config) if config else {}, given)
+
+
+def _add_field(parser: ArgumentParser, key: str, field: FieldInfo) -> None:
+    hint = _bare(field.annotation)
+    options: dict[str, Any] = {"help": _help(field)}
+    if get_origin(hint) in (list, tuple):
+        hint = _bare(get_args(hint)[0])
+        options |= {"nargs": "+", "action": "extend"}
+    if POSITIONAL in field.metadata:
+        # Optional here, because --config may hold it.
+        options.setdefault("nargs", "?")
+        parser.add_argument(key, metavar=key.upper(), default=None, **options)
+    elif hint is bool:
+        parser.add_argument(
+            f"--{key}", action="store_true" if field.default is False else BooleanOptionalAction, **options
+        )
+    else:
+        choices = "|".join(map(str, get_args(hint))) if get_origin(hint) is Literal else None
+        parser.add_argument(f"--{key}", metavar=choices or _PLACEHOLDERS.get(hint, key.upper()), **options)
+
+
+def _bare(hint: Any) -> Any:
+    """The type inside `Annotated[...]` and `... | None`."""
+    if get_origin(hint) in (Annotated, Union, UnionType):
+        return _bare(next(part for part in get_args(hint) if part is not NoneType))
+    return hint
+
+
+def _help(field: FieldInfo) -> str:
+    text, default = field.description or "", field.get_default(call_default_factory=True)
+    if field.is_required():
+        text += " Required."
+    elif default is not None and default is not False and default not in ((), []):
+        text += f" Default: {' '.join(map(str, default)) if isinstance(default, list | tuple) else default}."
+    return text.replace("%", "%%")

@@ -1,0 +1,1 @@
+"""BERT over packed sequences, with stock Hugging Face weights in and out."""

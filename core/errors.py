@@ -1,0 +1,25 @@
+"""Failures that the user can put right. The command line prints these without a traceback."""
+
+
+class CausalBertError(Exception):
+    """The message gives the value, the conflict and the way out."""
+
+    exit_code = 2
+
+
+class SettingsError(CausalBertError):
+    """A setting is invalid, or conflicts with another."""
+
+
+class InputError(CausalBertError):
+    """A file that the user brought cannot be used."""
+
+
+class ArtifactError(CausalBertError):
+    """A corpus, tokenizer, run or classifier is missing, damaged, in use, or not the one expected."""
+
+
+class TrainingError(CausalBertError):
+    """Training cannot go on. What was saved before is whole."""
+
+    exit_code = 1

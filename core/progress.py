@@ -1,0 +1,44 @@
+"""Messages and progress bars. They go to standard error, from the first process only."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+# Messages quote users' text, which must never be read as markup.
+console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelled out, so that it cannot steer a terminal."""
+    return _CONTROL_CHARACTERS.sub(lambda match: repr(match.group())[1:-1], text)
+
+
+def is_first_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+def say(message: str) -> None:
+    if is_first_process():
+        console.print(printable(message))
+
+
+@contextmanager
+def progress_bar(title: str, total: float | None, done: float = 0) -> Iterator[Callable[[float, str], None]]:
+    """Yields `show(done, status)`. The bar is drawn on terminals only, and leaves nothing behind."""
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TextColumn("{task.fields[status]}", markup=False),
+        TimeRemainingColumn(),
+    )
+    hidden = not (console.is_terminal and is_first_process())
+    with Progress(*columns, console=console, transient=True, disable=hidden, speed_estimate_period=300) as bar:
+        task = bar.add_task(printable(title), total=total, completed=int(done), status="")
+        yield lambda done, status: bar.update(task, completed=done, status=status)

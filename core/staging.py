@@ -1,0 +1,75 @@
+"""Stage, then rename: a killed job or a full disk leaves the last good output untouched."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from causalbert.core.errors import CausalBertError
+
+
+@contextmanager
+def staged_folder(target: Path, *, resumable: bool = False) -> Iterator[Path]:
+    """Yields a folder that replaces `target` once the block has run. Only one process may stage a target at a time.
+
+    A `resumable` folder keeps what an interrupted attempt wrote, unless that attempt ended in a user's mistake.
+    """
+    staging = _beside(target, "partial")
+    if not resumable:
+        shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir(parents=True, exist_ok=True)
+    try:
+        yield staging
+        for path in (*staging.rglob("*"), staging):
+            _flush(path)
+    except BaseException as error:
+        if not resumable or isinstance(error, CausalBertError):
+            shutil.rmtree(staging, ignore_errors=True)
+        raise
+    with _set_aside(target):
+        staging.rename(target)
+        _flush(target.parent)
+
+
+@contextmanager
+def staged_file(target: Path) -> Iterator[Path]:
+    """Yields a path whose content replaces `target` once the block has run."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staging = _beside(target, f"{os.getpid()}.partial")
+    try:
+        yield staging
+        _flush(staging)
+        staging.replace(target)
+    finally:
+        staging.unlink(missing_ok=True)
+
+
+def remove_folder(folder: Path) -> None:
+    """Removes a folder so that no half of it is ever seen under its name."""
+    with _set_aside(folder):
+        pass
+
+
+@contextmanager
+def _set_aside(folder: Path) -> Iterator[None]:
+    old = _beside(folder, "old")
+    shutil.rmtree(old, ignore_errors=True)
+    if folder.exists():
+        folder.rename(old)
+    yield
+    shutil.rmtree(old, ignore_errors=True)
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    return path.with_name(f".{path.name}.{suffix}")
+
+
+def _flush(path: Path) -> None:
+    """Without this, a power cut can keep the rename and lose the data."""
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,1 @@
+"""The one training loop, for pre-training and fine-tuning on every back end."""

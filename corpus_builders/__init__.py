@@ -1,0 +1,1 @@
+"""From dumps and crawls to corpora of NSP documents."""

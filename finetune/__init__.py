@@ -1,0 +1,1 @@
+"""Fine-tunes checkpoints into classifiers, and scores and compares them."""

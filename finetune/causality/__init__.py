@@ -1,0 +1,1 @@
+"""The event causality classifiers of Kadowaki et al. (2019)."""

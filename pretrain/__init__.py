@@ -1,0 +1,1 @@
+"""Pre-training with masked words (MLM) and next-sentence prediction (NSP)."""

@@ -1,0 +1,1 @@
+"""Trains and loads tokenizers, and maps character spans to tokens."""
