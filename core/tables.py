@@ -1,0 +1,102 @@
+"""Reads the rows of a JSON Lines, CSV or TSV file, as people and spreadsheets save them."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import orjson
+
+from causalbert.core.errors import InputError
+
+TABLE_SUFFIXES = (".jsonl", ".csv", ".tsv")
+
+_LINES_ABOVE_HEADER = 20
+_DELIMITERS = {".csv": ",;\t", ".tsv": "\t"}
+
+
+@dataclass(frozen=True)
+class Row:
+    values: dict[str, Any]
+    """In a table, a column's name is in lower case up to any colon, and an empty cell is left out."""
+    where: str
+    """File and line, for messages."""
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.where}: {problem}")
+
+
+def read_rows(path: Path, required: Sequence[str]) -> Iterator[Row]:
+    """Streams a file's rows, each with every `required` field. A table's header is the first line that names them."""
+    suffix = path.suffix.lower()
+    if suffix not in TABLE_SUFFIXES:
+        raise InputError(f"Cannot tell the format of {path}. Its name must end in {', '.join(TABLE_SUFFIXES)}.")
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            rows = _json_rows(file, path) if suffix == ".jsonl" else _table_rows(file, path, required)
+            for row in rows:
+                if missing := [name for name in required if row.values.get(name) is None]:
+                    raise row.error(f"`{missing[0]}` is missing. The row has: {', '.join(row.values) or 'nothing'}.")
+                yield row
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 ({error.reason}). Save it as UTF-8.") from None
+
+
+def column_name(heading: str) -> str:
+    """What follows a colon is the user's own name, as in `judgment:Ann`, and keeps its case."""
+    name, colon, rest = heading.partition(":")
+    return name.strip().lower() + colon + rest.strip()
+
+
+def _json_rows(file: TextIO, path: Path) -> Iterator[Row]:
+    for number, line in enumerate(file, 1):
+        if line.strip():
+            where = f"{path}, line {number}"
+            try:
+                values = orjson.loads(line)
+            except orjson.JSONDecodeError as error:
+                raise InputError(f"{where}, column {error.colno}: this is not JSON ({error.msg}).") from None
+            if not isinstance(values, dict):
+                raise InputError(f"{where}: each line must be one JSON object, in braces.")
+            yield Row(values, where)
+
+
+def _table_rows(file: TextIO, path: Path, required: Sequence[str]) -> Iterator[Row]:
+    head = list(islice(file, _LINES_ABOVE_HEADER))
+    if not any(line.strip() for line in head):
+        return
+    header_line, delimiter, names = _find_header(head, path, required)
+    reader = csv.reader(chain(head[header_line:], file), delimiter=delimiter, strict=True, skipinitialspace=True)
+    while True:
+        where = f"{path}, line {header_line + reader.line_num + 1}"
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            raise InputError(f'{where}: {error}. Put a cell with quotes in quotes, and double its own: "".') from None
+        if cells is None:
+            return
+        if any(cell.strip() for cell in cells[len(names) :]):
+            raise InputError(
+                f"{where}: {len(cells)} cells under {len(names)} headings. Quote cells with {delimiter!r}."
+            )
+        if any(cell.strip() for cell in cells):
+            yield Row({name: cell for name, cell in zip(names, cells, strict=False) if name and cell.strip()}, where)
+
+
+def _find_header(head: Sequence[str], path: Path, required: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The header's line number, the delimiter and the column names."""
+    for number, line in enumerate(head, 1):
+        for delimiter in _DELIMITERS[path.suffix.lower()]:
+            # Cut short, because a file without a header may start with a line that csv would refuse.
+            headings = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
+            names = [column_name(heading) for heading in headings]
+            if set(required) <= set(names):
+                if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+                    raise InputError(f"{path}, line {number}: there are two columns `{repeated[0]}`.")
+                return number, delimiter, names
+    raise InputError(f"{path} has no header that names {' and '.join(required)}. It starts: {head[0].strip()[:100]}")
