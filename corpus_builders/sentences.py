@@ -1,0 +1,26 @@
+"""Sentence boundaries, as character offsets."""
+
+import re
+
+import sentencex
+
+from causalbert.corpus_builders.languages import LANGUAGES
+
+
+def sentence_spans(text: str, language: str) -> list[tuple[int, int]]:
+    """Each sentence's start and end, without the space around it. A line break always ends a sentence."""
+    spans, end = [], 0
+    for sentence in split_sentences(text, language):
+        start = text.index(sentence, end)
+        end = start + len(sentence)
+        spans.append((start, end))
+    return spans
+
+
+def split_sentences(text: str, language: str) -> list[str]:
+    if pattern := LANGUAGES[language].sentence_pattern:
+        pieces = re.findall(pattern, text)
+    else:
+        # Only a blank line is sure to end a sentence for sentencex.
+        pieces = sentencex.segment(language, text.replace("\n", "\n\n"))
+    return [sentence for piece in pieces if (sentence := piece.strip())]
