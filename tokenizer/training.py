@@ -1,0 +1,96 @@
+"""Trains a tokenizer on corpora, and keeps each workspace's default one."""
+
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from tokenizers import processors
+
+from causalbert.core.artifacts import MANIFEST, Artifact, Identity
+from causalbert.core.errors import SettingsError
+from causalbert.core.progress import say
+from causalbert.core.workspace import Workspace
+from causalbert.tokenizer import report
+from causalbert.tokenizer.files import BERT_TOKENS
+from causalbert.tokenizer.loading import Tokenizer
+from causalbert.tokenizer.rust_backend import RustBackend
+from causalbert.tokenizer.sampling import sample_sentences
+from causalbert.tokenizer.settings import TokenizerSettings
+from causalbert.tokenizer.unigram import learn_unigram
+from causalbert.tokenizer.wordpiece import learn_wordpiece
+
+_LEARNERS = {"wordpiece": learn_wordpiece, "unigram": learn_unigram}
+_BERT_POSITIONS = 512
+_REPORT_SENTENCES = 10_000
+
+
+def train_tokenizer(settings: TokenizerSettings) -> Artifact:
+    """Makes `tokenizers/NAME`, which `AutoTokenizer.from_pretrained` opens, and says how well it fits each corpus."""
+    workspace = Workspace(settings.workspace)
+    return _train(workspace, [workspace.open("corpus", reference) for reference in settings.corpus], settings)
+
+
+def default_tokenizer(workspace: Workspace, corpora: Sequence[Artifact]) -> Artifact:
+    """The tokenizer that all runs in the language of `corpora` share, so that they can be compared.
+
+    It is trained on first use, on equal shares of every corpus of that language, and later corpora never change it.
+    """
+    languages = sorted({_language(corpus) for corpus in corpora})
+    if len(languages) > 1:
+        raise SettingsError(
+            f"The corpora are in {' and '.join(languages)}, and a default tokenizer serves one language. "
+            "Train one on all of them with `causalbert tokenizer train`, and give it as --tokenizer."
+        )
+    name = f"default-{languages[0]}"
+    folder = workspace.folder("tokenizer", name)
+    if not (folder / MANIFEST).exists():
+        # A lock of its own, since two processes that saw different corpora would each refuse the other's result.
+        with workspace.lock(folder.with_name(f".{name}"), wait=True):
+            if not (folder / MANIFEST).exists():
+                present = [workspace.open("corpus", corpus) for corpus in workspace.names("corpus")]
+                alike = [corpus for corpus in (*present, *corpora) if _language(corpus) in languages]
+                return _train(workspace, alike, TokenizerSettings(name=name, corpus=[one.name for one in alike]))
+    return Artifact.read(folder, "tokenizer")
+
+
+def _train(workspace: Workspace, corpora: Sequence[Artifact], settings: TokenizerSettings) -> Artifact:
+    # Neither the order in which corpora are named nor naming one twice changes the result.
+    distinct = {(corpus.name, corpus.fingerprint): corpus for corpus in corpora}
+    corpora = [distinct[key] for key in sorted(distinct)]
+    japanese = any(_language(corpus) == "ja" for corpus in corpora)
+    kind = settings.kind or ("unigram" if japanese else "wordpiece")
+
+    def write(folder: Path) -> dict[str, Any]:
+        say(f"Training the {kind} tokenizer {settings.name} on {', '.join(corpus.name for corpus in corpora)}.")
+        share = max(settings.sample_sentences // len(corpora), 1)
+        sentences = list(chain.from_iterable(sample_sentences(corpus, share, settings.seed) for corpus in corpora))
+        learned = _LEARNERS[kind](sentences, settings.vocab_size, cased=settings.cased, japanese=japanese)
+        cls, sep = BERT_TOKENS["cls_token"], BERT_TOKENS["sep_token"]
+        learned.post_processor = processors.BertProcessing(
+            (sep, learned.token_to_id(sep)), (cls, learned.token_to_id(cls))
+        )
+        Tokenizer(RustBackend(learned, BERT_TOKENS)).save(folder, _BERT_POSITIONS)
+        tokenizer = Tokenizer.load(folder)
+        return {
+            "vocab_size": tokenizer.size,
+            "tokenizer_fingerprint": tokenizer.fingerprint,
+            "sentences": len(sentences),
+            "corpora": [_fit(tokenizer, corpus, settings.seed) for corpus in corpora],
+        }
+
+    inputs = {f"corpus {number}": corpus.as_input() for number, corpus in enumerate(corpora, 1)}
+    identity = Identity("tokenizer", settings.recorded() | {"kind": kind}, inputs)
+    artifact = workspace.produce(settings.name, identity, write, overwrite=settings.overwrite)
+    say(report.describe(artifact.counts, settings.vocab_size))
+    return artifact
+
+
+def _fit(tokenizer: Tokenizer, corpus: Artifact, seed: int) -> dict[str, Any]:
+    # A draw of its own, so that a corpus larger than the sample is measured on unseen sentences too.
+    sentences = sample_sentences(corpus, _REPORT_SENTENCES, seed + 1)
+    return {"name": corpus.name, **report.measure(tokenizer, sentences, _language(corpus))}
+
+
+def _language(corpus: Artifact) -> str:
+    return str(corpus.settings["language"])
