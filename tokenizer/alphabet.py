@@ -7,7 +7,7 @@ from tokenizers import normalizers
 
 from causalbert.core.errors import InputError
 
-_COVERAGE = 0.9999
+_COVERAGE = 0.99999
 
 
 def normalizing_steps(*, cased: bool, isolate_kanji: bool = False) -> list[normalizers.Normalizer]:
@@ -17,7 +17,7 @@ def normalizing_steps(*, cased: bool, isolate_kanji: bool = False) -> list[norma
 
 
 def choose_alphabet(normalized_texts: Iterable[str], limit: int) -> list[str]:
-    """The commonest characters, up to `limit` of them, that together make up 99.99% of the text."""
+    """The commonest characters, up to `limit` of them, that together make up 99.999% of the text."""
     counts: Counter[str] = Counter()
     for text in normalized_texts:
         counts.update(text)

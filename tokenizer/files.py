@@ -8,6 +8,7 @@ from causalbert.core.errors import ArtifactError
 
 DEFINITION = "tokenizer.json"
 CONFIG = "tokenizer_config.json"
+MODEL_INPUTS = ["input_ids", "token_type_ids", "attention_mask"]
 
 BERT_TOKENS = {
     "pad_token": "[PAD]",
@@ -23,6 +24,16 @@ _ROBERTA_TOKENS = dict(zip(BERT_TOKENS, ("<pad>", "<unk>", "<s>", "</s>", "<mask
 
 def holds_tokenizer(folder: Path) -> bool:
     return any(any(folder.glob(pattern)) for pattern in (DEFINITION, "vocab.*", "*.model"))
+
+
+def needs_transformers(folder: Path, config: dict[str, Any]) -> bool:
+    # A tokenizer.json cannot describe MeCab, so one that lies beside such a tokenizer is not the whole truth.
+    return not (folder / DEFINITION).exists() or config["tokenizer_class"] == "BertJapaneseTokenizer"
+
+
+def separators_between(special_tokens_in_pair: int) -> int:
+    """2 in "<s> A </s> </s> B </s>", and 1 in "[CLS] A [SEP] B [SEP]"."""
+    return 2 if special_tokens_in_pair == 4 else 1
 
 
 def read_config(folder: Path) -> dict[str, Any]:

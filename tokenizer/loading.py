@@ -1,5 +1,6 @@
 """One interface to our own tokenizers and to those from the hub."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,8 @@ from causalbert.tokenizer.rust_backend import open_definition
 from causalbert.tokenizer.words import WordMarks, japanese_word_starts
 
 __all__ = ["Encoded", "Tokenized", "Tokenizer"]
+
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 class Backend(Protocol):
@@ -53,7 +56,13 @@ class Tokenizer:
                 f"{folder} holds no tokenizer: no {files.DEFINITION}, vocabulary or SentencePiece model. "
                 "Give a folder that has one, or copy the tokenizer's files into this one."
             )
-        return cls(open_definition(folder, files.read_config(folder)))
+        config = files.read_config(folder)
+        if files.needs_transformers(folder, config):
+            # Imported here, because it takes seconds.
+            from causalbert.tokenizer.transformers_backend import open_with_transformers
+
+            return cls(open_with_transformers(folder))
+        return cls(open_definition(folder, config))
 
     def save(self, folder: Path, max_length: int) -> None:
         """Writes the tokenizer's files, and no others, for a model that reads up to `max_length` tokens."""
@@ -66,17 +75,22 @@ class Tokenizer:
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         """Fastest when given thousands of texts at once."""
-        return self._backend.encode(texts)
+        return self._backend.encode(_readable(texts))
 
     def encode_with_offsets(self, texts: Sequence[str]) -> list[Tokenized]:
-        return self._backend.encode_with_offsets(texts)
+        return self._backend.encode_with_offsets(_readable(texts))
 
     def word_starts(self, texts: Sequence[str], encoded: Encoded, language: str) -> NDArray[np.bool_]:
         """For each token of `encoded`, which is `encode(texts)`, whether it begins a word."""
         if language == "ja" and texts:
-            return np.concatenate(list(map(japanese_word_starts, texts, self.encode_with_offsets(texts))))
+            return np.concatenate(list(map(japanese_word_starts, _readable(texts), self.encode_with_offsets(texts))))
         return self._word_marks.starts(encoded)
 
     @cached_property
     def _word_marks(self) -> WordMarks:
         return WordMarks(self._backend.vocabulary, self.size)
+
+
+def _readable(texts: Sequence[str]) -> list[str]:
+    """JSON can hold half of an emoji's surrogate pair, and UTF-8 cannot. Offsets stay as they were."""
+    return [text if text.isascii() else _SURROGATE.sub("\ufffd", text) for text in texts]

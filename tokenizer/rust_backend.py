@@ -40,7 +40,7 @@ class RustBackend:
         self.special_tokens = special_tokens
         self.special_ids = frozenset(_marked_special(tokenizer))
         self.vocabulary: dict[str, int] = tokenizer.get_vocab()
-        self.separators_between = 2 if tokenizer.num_special_tokens_to_add(is_pair=True) == 4 else 1
+        self.separators_between = files.separators_between(tokenizer.num_special_tokens_to_add(is_pair=True))
 
         self._json: str = tokenizer.to_str()
         definition = json.loads(self._json)
@@ -67,7 +67,7 @@ class RustBackend:
         config = {
             # Beside a BERT's config.json, any other class would keep the vocabulary and rebuild the rest its own way.
             "tokenizer_class": _LITERAL_CLASSES[0],
-            "model_input_names": ["input_ids", "token_type_ids", "attention_mask"],
+            "model_input_names": files.MODEL_INPUTS,
             "model_max_length": max_length,
         }
         write_json(folder / files.CONFIG, config | self.special_tokens)

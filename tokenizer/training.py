@@ -66,10 +66,8 @@ def _train(workspace: Workspace, corpora: Sequence[Artifact], settings: Tokenize
         share = max(settings.sample_sentences // len(corpora), 1)
         sentences = list(chain.from_iterable(sample_sentences(corpus, share, settings.seed) for corpus in corpora))
         learned = _LEARNERS[kind](sentences, settings.vocab_size, cased=settings.cased, japanese=japanese)
-        cls, sep = BERT_TOKENS["cls_token"], BERT_TOKENS["sep_token"]
-        learned.post_processor = processors.BertProcessing(
-            (sep, learned.token_to_id(sep)), (cls, learned.token_to_id(cls))
-        )
+        with_id = {role: (token, token_id) for token_id, (role, token) in enumerate(BERT_TOKENS.items())}
+        learned.post_processor = processors.BertProcessing(with_id["sep_token"], with_id["cls_token"])
         Tokenizer(RustBackend(learned, BERT_TOKENS)).save(folder, _BERT_POSITIONS)
         tokenizer = Tokenizer.load(folder)
         return {

@@ -1,7 +1,9 @@
 """Learns a SentencePiece unigram vocabulary, and states it as a `tokenizer.json` so that it gives offsets."""
 
 import io
+import re
 from collections.abc import Sequence
+from itertools import chain
 
 import sentencepiece
 import tokenizers
@@ -38,14 +40,18 @@ def learn_unigram(sentences: Sequence[str], size: int, *, cased: bool, japanese:
 def _learn_pieces(texts: Sequence[str], count: int, *, space_first: bool) -> list[tuple[str, float]]:
     """Up to `count` pieces, each with its log probability."""
     alphabet = choose_alphabet(texts, limit=count - 1)
+    # SentencePiece fails where its own choice of characters doesn't fit the vocabulary, so it is shown only ours.
+    known_runs = re.compile(f"[ {re.escape(''.join(alphabet))}]+")
+    runs = (run for text in texts for run in known_runs.findall(text))
+    # The space needs a piece even if the text has none.
+    spaced = f"{alphabet[0]} {alphabet[0]}"
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(texts),
+        sentence_iterator=chain(runs, [spaced]),
         model_writer=model,
         vocab_size=count + 1,  # It counts an unknown piece of its own.
         hard_vocab_limit=False,
-        character_coverage=0.98,
-        required_chars="".join(alphabet),
+        character_coverage=1.0,
         normalization_rule_name="identity",
         add_dummy_prefix=space_first,
         bos_id=-1,

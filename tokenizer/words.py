@@ -3,7 +3,7 @@
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ class WordMarks:
             flags[[token_id for token, token_id in vocabulary.items() if token and holds(token)]] = True
             return flags
 
-        mark = commonest_mark(vocabulary)
+        mark = _commonest_mark(vocabulary)
         if mark == CONTINUATION:
             self._opens = table(lambda token: not token.startswith(CONTINUATION))
             self._closes = self._is_blank = np.zeros(size, np.bool_)
@@ -52,7 +52,7 @@ class WordMarks:
         return starts
 
 
-def commonest_mark(vocabulary: dict[str, int]) -> str:
+def _commonest_mark(vocabulary: dict[str, int]) -> str:
     """A vocabulary without any marks counts as WordPiece, in which every unmarked token begins a word."""
     prefixes = Counter(token[:2] if token.startswith(CONTINUATION) else token[:1] for token in vocabulary)
     return max((CONTINUATION, SENTENCEPIECE_SPACE, _BYTE_LEVEL_SPACE), key=lambda mark: prefixes[mark])
