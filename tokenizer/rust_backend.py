@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import tokenizers
-from tokenizers import pre_tokenizers
+from tokenizers import normalizers, pre_tokenizers, processors
 
 from causalbert.core.artifacts import fingerprint_of, write_json
 from causalbert.core.errors import ArtifactError
@@ -16,7 +16,7 @@ from causalbert.tokenizer import files
 from causalbert.tokenizer.encoded import Encoded, Tokenized
 from causalbert.tokenizer.word_cache import WordCache
 
-# An `Encoding` takes about 100 bytes a token, so a long list of texts is encoded in parts.
+# An `Encoding` is far larger than its ids, so a long list of texts is encoded in parts.
 _TEXTS_AT_ONCE = 4096
 # Normalizers that never look across a space, and pre-tokenizers that cut at every space and drop it.
 _WORD_BY_WORD = {"BertNormalizer", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "Precompiled", "StripAccents"}
@@ -27,6 +27,8 @@ _BERT_OPTIONS = {
     "strip_accents": "strip_accents",
     "tokenize_chinese_chars": "handle_chinese_chars",
 }
+_BYTE_LEVEL_STAGES = (pre_tokenizers.ByteLevel, processors.RobertaProcessing)
+# The classes of transformers that take tokenizer.json as it stands.
 _LITERAL_CLASSES = ("PreTrainedTokenizerFast", "TokenizersBackend")
 
 
@@ -100,11 +102,12 @@ def open_definition(folder: Path, config: dict[str, Any]) -> RustBackend:
     except Exception as error:  # The library raises nothing more specific.
         raise ArtifactError(f"{path} is damaged: {error}") from None
     if config["tokenizer_class"] not in _LITERAL_CLASSES:
-        if isinstance(tokenizer.normalizer, tokenizers.normalizers.BertNormalizer):
+        if isinstance(tokenizer.normalizer, normalizers.BertNormalizer):
             for option in _BERT_OPTIONS.keys() & config.keys():
                 setattr(tokenizer.normalizer, _BERT_OPTIONS[option], config[option])
-        if isinstance(tokenizer.pre_tokenizer, pre_tokenizers.ByteLevel) and "add_prefix_space" in config:
-            tokenizer.pre_tokenizer.add_prefix_space = bool(config["add_prefix_space"])
+        for stage in (tokenizer.pre_tokenizer, tokenizer.post_processor):
+            if isinstance(stage, _BYTE_LEVEL_STAGES) and "add_prefix_space" in config:
+                stage.add_prefix_space = bool(config["add_prefix_space"])
     return RustBackend(tokenizer, files.special_tokens(folder, config, tokenizer.get_vocab()))
 
 
@@ -114,10 +117,10 @@ def _marked_special(tokenizer: tokenizers.Tokenizer) -> dict[int, str]:
 
 
 def _works_word_by_word(definition: dict[str, Any]) -> bool:
-    normalizers = _steps(definition["normalizer"], "normalizers")
+    changes = _steps(definition["normalizer"], "normalizers")
     cuts = _steps(definition["pre_tokenizer"], "pretokenizers")
     return (
-        all(step["type"] in _WORD_BY_WORD for step in normalizers)
+        all(step["type"] in _WORD_BY_WORD for step in changes)
         and any(step["type"] in _CUTS_AT_SPACES for step in cuts[:1])
         and not any(step.get("prepend_scheme") == "first" for step in cuts)
         and not any(" " in token["content"] for token in definition["added_tokens"])
