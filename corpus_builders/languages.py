@@ -12,6 +12,12 @@ class Writing:
     """What stands between words and between sentences."""
     sentence_pattern: str | None
     """Matches one sentence. Where it is None, sentencex finds the boundaries."""
+    letters: str
+    """Matches a run of the letters that mark the language's script."""
+    least_letter_share: float
+    """A page with a smaller share of those letters is in another script."""
+    identified_as: tuple[str, ...]
+    """What the language identifier may call a page that has passed the script test."""
 
 
 # A full stop inside brackets ends no sentence. A bracket that stays open for long is taken to be a stray one.
@@ -21,6 +27,13 @@ _JAPANESE_SENTENCE = (
 )
 
 LANGUAGES: dict[str, Writing] = {
-    "en": Writing(space=" ", sentence_pattern=None),
-    "ja": Writing(space="", sentence_pattern=_JAPANESE_SENTENCE),
+    "en": Writing(space=" ", sentence_pattern=None, letters="[A-Za-z]+", least_letter_share=0.3, identified_as=("en",)),
+    # The identifier takes Japanese that is rich in kanji for Chinese, which the test for kana has ruled out.
+    "ja": Writing(
+        space="",
+        sentence_pattern=_JAPANESE_SENTENCE,
+        letters="[ぁ-ヿｦ-ﾟ]+",
+        least_letter_share=0.05,
+        identified_as=("ja", "zh"),
+    ),
 }

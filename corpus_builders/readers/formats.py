@@ -1,0 +1,62 @@
+"""The table of formats. A new one is a reader, a row here, and its name in `FormatName`."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from causalbert.corpus_builders.readers import crawls, plain, structured, wikipedia
+from causalbert.corpus_builders.readers.records import Entry, Reading
+from causalbert.corpus_builders.readers.streams import inner_suffix, open_bytes
+
+_HEAD_BYTES = 2**14
+_ENDS_SENTENCE = re.compile(r"""[.!?。！？]["'”’」』)）]*$""")
+_HOLDS_TWO_SENTENCES = re.compile(r"[a-z]{4}[.!?] [A-Z]|。[^」』）)]")
+
+
+@dataclass(frozen=True)
+class Format:
+    read: Callable[[Path, Reading], Iterator[Entry]]
+    suffixes: tuple[str, ...] = ()
+    start: str | None = None
+    """Matches the beginning of a file whose suffix says nothing."""
+
+
+FORMATS = {
+    "jsonl": Format(structured.read_json_lines, (".jsonl", ".ndjson", ".json"), r'\{\s*"'),
+    "parquet": Format(structured.read_parquet, (".parquet",), "PAR1"),
+    "table": Format(structured.read_table, (".csv", ".tsv")),
+    "warc": Format(crawls.read_warc, (".warc", ".wet"), r"WARC/\d"),
+    "mediawiki": Format(wikipedia.read_mediawiki, start=r"(<\?xml[^>]*>\s*)?<mediawiki"),
+    "wikiextractor": Format(wikipedia.read_wikiextractor, start="<doc "),
+    "html": Format(crawls.read_html, (".html", ".htm"), r"(?i)<!doctype html|<html"),
+    "bert": Format(plain.read_bert),
+    "text": Format(plain.read_text),
+    "paragraphs": Format(plain.read_paragraphs),
+    "lines": Format(plain.read_lines),
+}
+
+
+def format_of(path: Path, reading: Reading) -> str | None:
+    """None for XML of an unknown kind, which must not pass for prose."""
+    by_suffix = next((name for name, one in FORMATS.items() if inner_suffix(path) in one.suffixes), None)
+    if name := reading.format or by_suffix:
+        return name
+    with open_bytes(path) as file:
+        head = file.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace").lstrip()
+    if name := next((name for name, one in FORMATS.items() if one.start and re.match(one.start, head)), None):
+        return name
+    if head.startswith("<?xml") or inner_suffix(path) == ".xml":
+        return None
+    lines = [line.strip() for line in head.rstrip().split("\n")]
+    if _is_sentence_per_line(lines):
+        return "bert"
+    # As one page, a lone file would be of no use.
+    return "text" if not reading.alone else "paragraphs" if "" in lines else "lines"
+
+
+def _is_sentence_per_line(lines: list[str]) -> bool:
+    filled = [line for line in lines if line]
+    whole = sum(bool(_ENDS_SENTENCE.search(line)) for line in filled)
+    several = sum(bool(_HOLDS_TWO_SENTENCES.search(line)) for line in filled)
+    return len(filled) >= 2 * lines.count("") and whole >= 0.6 * len(filled) and several <= 0.05 * len(filled)
