@@ -18,7 +18,7 @@ from causalbert.corpus_builders.pages import read_pages
 from causalbert.corpus_builders.readers.sources import Sources
 from causalbert.corpus_builders.selection import Sample, Screen, draw
 from causalbert.corpus_builders.settings import BuildSettings
-from causalbert.corpus_builders.writing import describe_drops, write_shards
+from causalbert.corpus_builders.writing import describe_drops, describe_size, write_shards
 
 _DUPLICATE_FINDERS = {"none": (), "exact": (exact_duplicates,), "near": (exact_duplicates, near_duplicates)}
 
@@ -29,7 +29,7 @@ def build_corpus(settings: BuildSettings) -> Artifact:
     build = _Build.prepare(settings, workspace)
     identity = Identity("corpus", settings.recorded() | {"kind": settings.chosen_kind}, build.inputs())
     corpus = workspace.produce(settings.name, identity, build.engine.writer(build.write), overwrite=settings.overwrite)
-    say(f"It has {corpus.counts['documents']:,} documents and {corpus.counts['sentences']:,} sentences.")
+    say(describe_size(corpus))
     if damaged := corpus.counts["dropped"].get("damaged_record"):
         say("\n  ".join([f"Skipped {damaged:,} damaged parts of the source, starting with:", *corpus.counts["damage"]]))
     return corpus

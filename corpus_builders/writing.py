@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from causalbert.core.artifacts import Artifact
 from causalbert.core.errors import InputError
 from causalbert.core.staging import staged_file
 from causalbert.corpus_builders.chunks import BOOKKEEPING, Chunk, batched_by, summed
@@ -37,6 +38,10 @@ def write_shards(
             f"prediction needs at least 2 documents. {hint}{describe_drops(dropped)}"
         )
     return {"documents": documents, "sentences": sentences, "dropped": dropped}
+
+
+def describe_size(corpus: Artifact) -> str:
+    return f"It has {corpus.counts['documents']:,} documents and {corpus.counts['sentences']:,} sentences."
 
 
 def describe_drops(dropped: Mapping[str, int]) -> str:
