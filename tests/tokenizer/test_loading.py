@@ -136,6 +136,8 @@ def test_stored_padding_and_truncation_are_ignored(edited, load):
         ("google-bert/bert-base-cased", {"do_lower_case": True, "strip_accents": False}),
         ("FacebookAI/roberta-base", {"add_prefix_space": True}),
         ("mecab", {"do_lower_case": False}),
+        ("mecab", {"subword_tokenizer_type": "character"}),
+        ("mecab", {"do_word_tokenize": False}),
     ],
 )
 def test_options_in_the_config_change_ids_and_fingerprint(name, options, edited, load, awkward_texts):
