@@ -3,12 +3,11 @@
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
 from collections.abc import Sequence
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from causalbert.core.settings import POSITIONAL, Settings, read_yaml
+from causalbert.core.settings import POSITIONAL, Settings, bare_type, read_yaml
 
 S = TypeVar("S", bound=Settings)
 
@@ -30,10 +29,10 @@ def parse_arguments(settings: type[S], arguments: Sequence[str], *, program: str
 
 
 def _add_field(parser: ArgumentParser, key: str, field: FieldInfo) -> None:
-    hint = _bare(field.annotation)
+    hint = bare_type(field.annotation)
     options: dict[str, Any] = {"help": _help(field)}
-    if get_origin(hint) in (list, tuple):
-        hint = _bare(get_args(hint)[0])
+    if get_origin(hint) is list:
+        hint = bare_type(get_args(hint)[0])
         options |= {"nargs": "+", "action": "extend"}
     if POSITIONAL in field.metadata:
         # Optional here, because --config may hold it.
@@ -46,13 +45,6 @@ def _add_field(parser: ArgumentParser, key: str, field: FieldInfo) -> None:
     else:
         choices = "|".join(map(str, get_args(hint))) if get_origin(hint) is Literal else None
         parser.add_argument(f"--{key}", metavar=choices or _PLACEHOLDERS.get(hint, key.upper()), **options)
-
-
-def _bare(hint: Any) -> Any:
-    """The type inside `Annotated[...]` and `... | None`."""
-    if get_origin(hint) in (Annotated, Union, UnionType):
-        return _bare(next(part for part in get_args(hint) if part is not NoneType))
-    return hint
 
 
 def _help(field: FieldInfo) -> str:

@@ -23,3 +23,9 @@ class TrainingError(CausalBertError):
     """Training cannot go on. What was saved before is whole."""
 
     exit_code = 1
+
+
+class StoppedError(CausalBertError):
+    """A signal asked training to stop. The same command resumes it."""
+
+    exit_code = 130

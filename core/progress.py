@@ -28,6 +28,13 @@ def say(message: str) -> None:
         console.print(printable(message))
 
 
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.1f} {unit}"
+    return f"{seconds:.0f} seconds"
+
+
 @contextmanager
 def progress_bar(title: str, total: float | None, done: float = 0) -> Iterator[Callable[[float, str], None]]:
     """Yields `show(done, status)`. The bar is drawn on terminals only, and leaves nothing behind."""

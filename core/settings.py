@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from enum import Enum, auto
 from pathlib import Path
-from typing import Annotated, Any, Self
+from types import NoneType, UnionType
+from typing import Annotated, Any, Self, Union, get_args, get_origin
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from causalbert.core.errors import SettingsError
 
@@ -42,6 +43,16 @@ class Settings(BaseModel):
 
     workspace: Annotated[Path, UNRECORDED] = Path("workspace")
     """The folder that holds corpora, tokenizers, runs, classifiers and reports."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _accept_as_typed(cls, value: Any, field: ValidationInfo) -> Any:
+        """One value will do for a list of one, and a path for a name."""
+        wants_list = get_origin(bare_type(cls.model_fields[field.field_name or ""].annotation)) is list
+        if isinstance(value, list | tuple):
+            return [str(one) if isinstance(one, Path) else one for one in value]
+        value = str(value) if isinstance(value, Path) else value
+        return [value] if wants_list and value is not None else value
 
     @classmethod
     def keys(cls) -> dict[str, str]:
@@ -87,6 +98,13 @@ class ArtifactSettings(Settings):
 
     overwrite: Annotated[bool, UNRECORDED] = False
     """Replace an artifact of the same name that was made from other settings or inputs."""
+
+
+def bare_type(hint: Any) -> Any:
+    """The type inside `Annotated[...]` and `... | None`."""
+    if get_origin(hint) in (Annotated, Union, UnionType):
+        return bare_type(next(part for part in get_args(hint) if part is not NoneType))
+    return hint
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -1,0 +1,53 @@
+"""The parts of the README that describes an artifact, here and on the hub."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from causalbert.core.artifacts import Artifact
+
+CARD_FILE = "README.md"
+LOCATION = "PATH_OR_HUB_ID"
+"""Stands in a card's snippet for where the artifact is. Pushing it puts the hub id there."""
+
+SAMPLE_NOTICE = (
+    "Made from the bundled sample, which is model-written and model-labelled. Its figures show the mechanics only."
+)
+
+
+def escaped(value: Any) -> str:
+    """A value as Markdown that shows it as it is."""
+    if isinstance(value, float):
+        value = f"{value:.4g}"
+    elif isinstance(value, int) and not isinstance(value, bool):
+        value = f"{value:,}"
+    elif isinstance(value, list):
+        value = ", ".join(map(str, value))
+    return re.sub(r"[\\`*_\[\]<>|&~$!#]", r"\\\g<0>", " ".join(str(value).split()))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    lines = [headings, ["---"] * len(headings), *([escaped(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def card(artifact: Artifact, metadata: Mapping[str, Any], summary: str, sections: Mapping[str, str]) -> str:
+    """Front matter for the hub, the given sections, and then how the artifact was made."""
+    settings = ((name, value) for name, value in artifact.settings.items() if value is not None)
+    inputs = ((role, one["name"], one["fingerprint"]) for role, one in artifact.inputs.items())
+    versions = ", ".join(f"{package} {version}" for package, version in artifact.versions.items())
+    sections = {
+        **sections,
+        "Settings": table(["Setting", "Value"], settings),
+        "Made from": f"{table(['Input', 'Name', 'Fingerprint'], inputs)}\n\nWith {escaped(versions)}.",
+    }
+    parts = [
+        f"---\n{yaml.safe_dump({**metadata, 'tags': ['causalbert']}, allow_unicode=True)}---",
+        f"# {escaped(artifact.name)}",
+        *[f"**{SAMPLE_NOTICE}**"] * artifact.sample,
+        summary,
+        *(f"## {heading}\n\n{text}" for heading, text in sections.items()),
+    ]
+    return "\n\n".join(parts) + "\n"

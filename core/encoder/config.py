@@ -1,0 +1,104 @@
+"""An encoder's architecture, as a stock `config.json` states it."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from causalbert.core.artifacts import write_json
+from causalbert.core.errors import ArtifactError
+
+CONFIG_FILE = "config.json"
+
+
+@dataclass(frozen=True)
+class Family:
+    """What sets apart the model types that share BERT's layers."""
+
+    prefix: str
+    """Of the encoder's weights in a stock checkpoint."""
+    pretraining_class: str
+    positions_follow_padding_id: bool
+
+
+FAMILIES = {
+    "bert": Family("bert", "BertForPreTraining", positions_follow_padding_id=False),
+    "roberta": Family("roberta", "RobertaForMaskedLM", positions_follow_padding_id=True),
+    "xlm-roberta": Family("roberta", "XLMRobertaForMaskedLM", positions_follow_padding_id=True),
+    "camembert": Family("roberta", "CamembertForMaskedLM", positions_follow_padding_id=True),
+}
+
+# The only values that the packed encoder computes. A checkpoint with another would load, and give wrong results.
+_FIXED = {
+    "hidden_act": "gelu",
+    "position_embedding_type": "absolute",
+    "is_decoder": False,
+    "tie_word_embeddings": True,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderConfig:
+    """Names and defaults are those of transformers' `BertConfig`, which are BERT-base's."""
+
+    model_type: str = "bert"
+    vocab_size: int = 30522
+    hidden_size: int = 768
+    num_hidden_layers: int = 12
+    num_attention_heads: int = 12
+    intermediate_size: int = 3072
+    max_position_embeddings: int = 512
+    type_vocab_size: int = 2
+    hidden_dropout_prob: float = 0.1
+    attention_probs_dropout_prob: float = 0.1
+    layer_norm_eps: float = 1e-12
+    initializer_range: float = 0.02
+    pad_token_id: int = 0
+    other: dict[str, Any] = field(default_factory=dict)
+    """Further token ids of a stock config, which are written back unchanged."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / CONFIG_FILE
+        try:
+            stock = json.loads(path.read_bytes())
+        except (FileNotFoundError, ValueError) as error:
+            raise ArtifactError(f"{folder} is not a model, because its {CONFIG_FILE} is unreadable: {error}") from None
+        model_type = stock.get("model_type", "bert")
+        if model_type not in FAMILIES:
+            raise ArtifactError(f"{folder} is a {model_type} model. These types can be used: {', '.join(FAMILIES)}.")
+        for key, supported in _FIXED.items():
+            if stock.get(key, supported) != supported:
+                raise ArtifactError(f"{path} sets {key} to {stock[key]!r}, and only {supported!r} can be used.")
+        known = {one.name: stock[one.name] for one in fields(cls) if stock.get(one.name) is not None}
+        if FAMILIES[model_type].positions_follow_padding_id:
+            known.setdefault("pad_token_id", 1)
+        return cls(**known, other={key: stock[key] for key in ("bos_token_id", "eos_token_id") if key in stock})
+
+    def write(self, folder: Path) -> None:
+        values = asdict(self)
+        other = values.pop("other")
+        write_json(
+            folder / CONFIG_FILE, {"architectures": [self.family.pretraining_class], **values, **_FIXED, **other}
+        )
+
+    def with_dropout(self, probability: float | None) -> Self:
+        if probability is None:
+            return self
+        return replace(self, hidden_dropout_prob=probability, attention_probs_dropout_prob=probability)
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.model_type]
+
+    @property
+    def first_position(self) -> int:
+        return self.pad_token_id + 1 if self.family.positions_follow_padding_id else 0
+
+    @property
+    def max_length(self) -> int:
+        return self.max_position_embeddings - self.first_position
+
+    @property
+    def head_size(self) -> int:
+        return self.hidden_size // self.num_attention_heads

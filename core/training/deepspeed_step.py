@@ -1,0 +1,99 @@
+"""The step under DeepSpeed ZeRO 1, 2 or 3."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from deepspeed import utils as zero
+from torch import Tensor, nn
+
+from causalbert.core.encoder.model import Region
+from causalbert.core.encoder.packing import Packed
+from causalbert.core.errors import SettingsError
+from causalbert.core.training.optimizer import adamw
+from causalbert.core.training.processes import Processes
+from causalbert.core.training.settings import Precision, TrainingSettings
+from causalbert.core.training.step import MOMENTS, Part, State, Terms, add_terms
+
+
+class DeepSpeedStep:
+    def __init__(
+        self, model: nn.Module, settings: TrainingSettings, processes: Processes, precision: Precision, example: Packed
+    ) -> None:
+        self.processes, self.precision = processes, precision
+        self.rehearsal = [Part(example, counts=False)] * settings.accumulation
+        self.trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+        # DeepSpeed keeps no fp32 copy of a weight that it does not train.
+        self.frozen = {name: one.detach().clone() for name, one in model.named_parameters() if not one.requires_grad}
+        accelerator = Accelerator(mixed_precision="no" if precision == "fp32" else precision)
+        if accelerator.state.deepspeed_plugin is None:
+            raise SettingsError("Accelerate turns DeepSpeed off for --cpu and ACCELERATE_USE_CPU. Leave those out.")
+        _configure(accelerator.state.deepspeed_plugin.deepspeed_config, settings, precision)
+        zero.set_z3_leaf_modules(model, [type(one) for one in model.modules() if isinstance(one, Region)])
+        self.engine, _ = accelerator.prepare(model, adamw(model, settings.weight_decay, 0.0))
+
+    def train(self, parts: Sequence[Part], learning_rate: float) -> Terms:
+        for group in self.engine.optimizer.param_groups:
+            group["lr"] = learning_rate
+        total: Terms = {}
+        for part in parts:
+            terms = self.infer(part.batch)
+            # DeepSpeed averages over processes and passes, and it is the sum that is the batch's gradient.
+            self.engine.backward(terms["loss"] * (self.processes.count * len(parts) * part.counts))
+            self.engine.step()
+            total = add_terms(total, terms, part)
+        norm = math.inf if self.engine.optimizer.overflow else float(self.engine.get_global_grad_norm())
+        return total | {"grad_norm": torch.tensor(norm, device=self.processes.device)}
+
+    def infer(self, batch: Packed) -> Terms:
+        terms: Terms = self.engine(batch.to(self.processes.device))
+        return terms
+
+    def state(self) -> State:
+        weights, moments = dict(self.frozen), {}
+        for name, weight in self.trained.items():
+            weights[name] = self._keep(zero.safe_get_full_fp32_param(weight))
+            for moment in MOMENTS:
+                moments[f"{moment}/{name}"] = self._keep(zero.safe_get_full_optimizer_state(weight, moment))
+        updates = int(next(iter(self.engine.basic_optimizer.state.values()))["step"])
+        loss_scale = float(self.engine.optimizer.loss_scale) if self.precision == "fp16" else None
+        return State(weights, moments, updates, loss_scale)
+
+    def restore(self, state: State) -> None:
+        device = self.processes.device
+        for name, weight in self.trained.items():
+            zero.safe_set_full_fp32_param(weight, state.weights[name].to(device))
+        # A step that changes nothing copies the weights to their working precision, and creates the moments.
+        self.train(self.rehearsal, learning_rate=0.0)
+        for name, weight in self.trained.items():
+            for moment in MOMENTS:
+                value = state.moments.get(f"{moment}/{name}", torch.zeros(state.weights[name].shape))
+                zero.safe_set_full_optimizer_state(weight, value.to(device), moment)
+        for slot in self.engine.basic_optimizer.state.values():
+            slot["step"] = slot["step"] * 0 + state.updates  # a tensor or an integer, by optimizer
+        if self.precision == "fp16" and state.loss_scale:
+            self.engine.optimizer.loss_scaler.cur_scale = state.loss_scale
+
+    def _keep(self, gathered: Tensor) -> Tensor:
+        return gathered.detach().to("cpu", copy=True) if self.processes.is_first else torch.empty(0)
+
+
+def _configure(config: dict[str, Any], settings: TrainingSettings, precision: Precision) -> None:
+    """DeepSpeed's file says how to shard. What the update is, only our settings say."""
+    for section in ("optimizer", "scheduler"):
+        if section in config:
+            raise SettingsError(f"Remove `{section}` from the DeepSpeed config. The run's own settings decide it.")
+    if config["zero_optimization"].get("stage") not in (1, 2, 3):
+        raise SettingsError("DeepSpeed needs ZeRO stage 1, 2 or 3 here. For no sharding, launch without DeepSpeed.")
+    config.update(
+        gradient_clipping=settings.max_grad_norm,
+        gradient_accumulation_steps=settings.accumulation,
+        train_micro_batch_size_per_gpu=1,  # one packed row
+        train_batch_size="auto",
+        # PyTorch's AdamW serves offloading too, so that the update is the same everywhere.
+        zero_force_ds_cpu_optimizer=False,
+    )
+    config.setdefault("bf16", {}).update(enabled=precision == "bf16", check_grad_overflow=True)
+    config.setdefault("fp16", {}).update(enabled=precision == "fp16", auto_cast=False)

@@ -1,0 +1,127 @@
+"""A model on its back end: takes whole batches, and hides how many processes share the work."""
+
+import statistics
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
+
+import numpy as np
+import torch
+from torch import nn
+
+from causalbert.core.encoder.attention import has_flash_attention
+from causalbert.core.encoder.model import Encoder, Region
+from causalbert.core.encoder.packing import pack
+from causalbert.core.encoder.sequences import Sequences
+from causalbert.core.errors import TrainingError
+from causalbert.core.training.accelerate_step import AccelerateStep
+from causalbert.core.training.graphed_step import GraphedStep
+from causalbert.core.training.processes import DTYPES, Processes
+from causalbert.core.training.settings import TrainingSettings
+from causalbert.core.training.step import Part, State, Step, Terms, add_terms, share
+
+
+class Engine:
+    def __init__(self, model: nn.Module, settings: TrainingSettings, processes: Processes, example: Sequences) -> None:
+        """`example` is any batch that the model accepts."""
+        self.model, self.settings, self.processes = model.train(), settings, processes
+        self.precision = processes.choose_precision(settings.precision)
+        self.start: State | None = State.of(model)
+        """The weights that the model came with, until `begin` is done with them."""
+        on_gpu = processes.device.type == "cuda"
+        # ZeRO's hooks swap a layer's weights as it runs, which compiled code does not expect.
+        compile_by_default = on_gpu and not processes.use_deepspeed and find_spec("triton") is not None
+        self.compiled = compile_by_default if settings.compile is None else settings.compile
+        for module in model.modules():
+            if isinstance(module, Encoder):
+                module.recompute_activations = settings.activation_checkpointing
+            if isinstance(module, Region) and self.compiled:
+                module.compile()
+        self.step, self.back_end = self._choose_step(example)
+        self.step.restore(self.start)
+
+    def _choose_step(self, example: Sequences) -> tuple[Step, str]:
+        arguments = (self.model, self.settings, self.processes, self.precision)
+        if self.processes.use_deepspeed:
+            from causalbert.core.training.deepspeed_step import DeepSpeedStep
+
+            step = DeepSpeedStep(*arguments, pack(example.take(np.array([0]))))
+            return step, f"DeepSpeed ZeRO-{step.engine.zero_optimization_stage()}"
+        if self.processes.count > 1:
+            return AccelerateStep(*arguments), "DDP"
+        # The other attention reads the lengths on the host, and recomputing saves the generator's state there.
+        encoders = [module for module in self.model.modules() if isinstance(module, Encoder)]
+        device, dtype = self.processes.device, DTYPES[self.precision]
+        flash = all(has_flash_attention(device, dtype, encoder.config.head_size) for encoder in encoders)
+        if self.compiled and flash and not self.settings.activation_checkpointing:
+            return GraphedStep(*arguments), "CUDA graphs"
+        return AccelerateStep(*arguments), "PyTorch"
+
+    def describe(self) -> str:
+        count, device = self.processes.count, self.processes.device
+        hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
+        processes = "1 process" if count == 1 else f"{count} processes"
+        return f"{processes} on {hardware}, {self.back_end}, {self.precision}{', compiled' * self.compiled}"
+
+    def begin(self, saved: State | None) -> None:
+        """Goes to a checkpoint's state, or back to the start: timing has moved the optimizer."""
+        state, self.start = saved or self.start, None
+        assert state is not None, "an engine trains one run"
+        self.step.restore(state)
+
+    def share(self, batch: Sequences) -> list[Part]:
+        return share(batch, self.processes.rank, self.processes.count, self.settings.accumulation)
+
+    def train(self, parts: list[Part], step: int, learning_rate: float) -> Terms:
+        """Dropout follows from the seed, the step and the process, so a resumed run draws the same masks."""
+        seed = int(np.random.SeedSequence([self.settings.seed, step, self.processes.rank]).generate_state(1)[0])
+        torch.default_generator.manual_seed(seed)
+        if self.processes.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        try:
+            return self.step.train(parts, learning_rate)
+        except torch.OutOfMemoryError:
+            raise TrainingError(
+                f"The GPU ran out of memory at step {step:,}. Repeat the command with --accumulation "
+                f"{2 * self.settings.accumulation} or --activation-checkpointing. Neither changes the batch."
+            ) from None
+
+    @torch.no_grad()
+    def evaluate(self, batches: Iterable[Sequences]) -> dict[str, float]:
+        """The model's terms, summed over all the batches."""
+        total: Terms = {}
+        self.model.eval()
+        for batch in batches:
+            for part in self.share(batch):
+                total = add_terms(total, self._infer(part), part)
+        self.model.train()
+        return dict(zip(total, self.processes.sum(torch.stack(list(total.values()))).tolist(), strict=True))
+
+    def _infer(self, part: Part) -> Terms:
+        if not self.compiled:
+            return self.step.infer(part.batch)
+        with torch.compiler.set_stance("force_eager"):  # too rare to be worth compiling again
+            return self.step.infer(part.batch)
+
+    def seconds_per_step(self, batches: Iterator[Sequences]) -> float:
+        """Times real steps at a rate of zero, before `begin`. The median leaves out compiling and recording."""
+        times: list[float] = []
+        enough = 60 if self.compiled else 3
+        while len(times) < enough or sum(times[1:]) < 1:
+            began = time.perf_counter()
+            self.train(self.share(next(batches)), step=0, learning_rate=0.0)["loss"].item()
+            # Averaged, so that all processes leave the loop together.
+            times.append(float(self.processes.sum(torch.tensor(time.perf_counter() - began))) / self.processes.count)
+        return statistics.median(times[1:])
+
+    def is_idle(self) -> bool:
+        """Whether the device has finished all that it was given."""
+        return self.processes.device.type != "cuda" or bool(torch.cuda.current_stream().query())
+
+    def peak_memory_bytes(self) -> int:
+        if self.processes.device.type == "cuda":
+            return torch.cuda.max_memory_reserved()
+        import resource
+
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -1,0 +1,58 @@
+"""The step on a single GPU: forward, backward and update replayed as one CUDA graph."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+
+from causalbert.core.training.accelerate_step import AccelerateStep
+from causalbert.core.training.processes import Processes
+from causalbert.core.training.settings import Precision, TrainingSettings
+from causalbert.core.training.step import Part, Terms
+
+
+@dataclass(frozen=True)
+class _Recording:
+    graph: torch.cuda.CUDAGraph
+    inputs: Sequence[Part]
+    outputs: Terms
+
+
+class GraphedStep(AccelerateStep):
+    """A shape's first batch runs plainly, which compiles and warms up what it needs. Its second is recorded."""
+
+    def __init__(
+        self, model: nn.Module, settings: TrainingSettings, processes: Processes, precision: Precision
+    ) -> None:
+        super().__init__(model, settings, processes, precision)
+        self.recordings: dict[Hashable, _Recording | None] = {}
+        self.stream = torch.cuda.Stream()
+        # All graphs share their memory, which is safe because nothing in it is needed after a step.
+        self.memory = torch.cuda.graph_pool_handle()
+
+    def update(self, parts: Sequence[Part]) -> Terms:
+        shape = tuple((part.batch.shape, part.counts) for part in parts)
+        if shape not in self.recordings:
+            self.recordings[shape] = None
+            return self._warm_up(parts)
+        recording = self.recordings[shape] = self.recordings[shape] or self._record(parts)
+        for held, part in zip(recording.inputs, parts, strict=True):
+            for name, tensor in part.batch.tensors.items():
+                held.batch[name].copy_(tensor)
+        recording.graph.replay()
+        return {name: value.clone() for name, value in recording.outputs.items()}
+
+    def _warm_up(self, parts: Sequence[Part]) -> Terms:
+        """On the stream that records, because cuBLAS sets up a workspace for each stream."""
+        self.stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self.stream):
+            terms = super().update(parts)
+        torch.cuda.current_stream().wait_stream(self.stream)
+        return terms
+
+    def _record(self, parts: Sequence[Part]) -> _Recording:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, self.memory, self.stream, capture_error_mode="thread_local"):
+            outputs = super().update(parts)
+        return _Recording(graph, parts, outputs)
