@@ -1,0 +1,61 @@
+"""The bundled sample, and pre-training on it for a user who has built no corpus yet."""
+
+from pathlib import Path
+from typing import Any
+
+from causalbert.core.artifacts import Artifact
+from causalbert.core.cards import SAMPLE_NOTICE
+from causalbert.core.progress import say
+from causalbert.core.workspace import SAMPLE_MARKER, Workspace
+from causalbert.pretrain.settings import PretrainSettings
+from causalbert.pretrain.training import pretrain
+
+SAMPLE = Path(__file__).parent / "sample"
+
+CORPORA: dict[str, dict[str, Any]] = {
+    "causal": {"kind": "causal", "source": "web.jsonl"},
+    "pairs": {"kind": "pairs", "source": "web.jsonl"},
+    "wiki": {"kind": "wiki", "source": "wiki.jsonl", "match": "causal"},
+    "web": {"kind": "web", "source": "web.jsonl", "match": "causal"},
+    "more-web": {"kind": "web", "source": "web.jsonl", "match": "pairs", "exclude": ["web"]},
+}
+
+
+def pretrain_or_try_sample(settings: PretrainSettings) -> Artifact | None:
+    """`pretrain`, except that in a workspace without any corpus, a kind's name means the sample's corpus."""
+    workspace = Workspace(settings.workspace)
+    if workspace.names("corpus") or not all(_means_sample(name) for name in settings.corpus):
+        return pretrain(settings)
+    sample = sample_workspace(workspace)
+    say(
+        f"{workspace.root} has no corpus yet, so this run uses the bundled sample, in {sample.root}.\n{SAMPLE_NOTICE}\n"
+        "To train on your own text, first run: causalbert corpus build causal --language en --source PATH"
+    )
+    build_sample_corpora(sample)
+    defaults: dict[str, Any] = {} if settings.parent else {"size": "tiny", "learning_rate": 1e-3}
+    if not settings.steps:
+        defaults["minutes"] = 1
+    given = settings.model_dump(by_alias=True, exclude_none=True)
+    return pretrain(PretrainSettings.parse(defaults, given, {"workspace": sample.root}))
+
+
+def sample_workspace(workspace: Workspace) -> Workspace:
+    """Apart from the user's own artifacts, and marked, so that all that is made in it says where it came from."""
+    root = workspace.root / "sample"
+    root.mkdir(parents=True, exist_ok=True)
+    (root / SAMPLE_MARKER).touch()
+    return Workspace(root)
+
+
+def build_sample_corpora(sample: Workspace) -> None:
+    from causalbert.corpus_builders.build import build_corpus
+    from causalbert.corpus_builders.settings import BuildSettings
+
+    shared = {"workspace": sample.root, "language": "en", "workers": 1, "overwrite": True}
+    for name, recipe in CORPORA.items():
+        paths = {"source": [str(SAMPLE / recipe["source"])], "decontaminate": [str(SAMPLE / "candidates")]}
+        build_corpus(BuildSettings.parse(shared, recipe, paths, {"name": name}))
+
+
+def _means_sample(name: str) -> bool:
+    return name in CORPORA and not (Path(name) / "manifest.json").exists()
