@@ -1,39 +1,76 @@
-"""Finds causes and effects on either side of a clue term."""
+"""The causality recognizer: clue terms pass sentences to a gate, and the gate passes them to a CRF."""
 
+import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from causalbert.core.artifacts import fingerprint_of
+from causalbert.core.errors import InputError, SettingsError
+from causalbert.corpus_builders.languages import LANGUAGES
+from causalbert.corpus_builders.recognizer.clues import Clue, ClueFinder
 from causalbert.corpus_builders.recognizer.relations import Relation, Span
+from causalbert.corpus_builders.recognizer.weights import Weights
+from causalbert.corpus_builders.recognizer.windows import Window
 
-_CLUES = {
-    "en": r" (?:(?P<cause_follows>because of|because|due to|caused by)|led to|resulted in|causes) ",
-    "ja": r"(?:のため、|ため、|ので、|により、|が原因で)",
-}
+DATA = Path(__file__).parent / "data"
+
+_LETTER = re.compile(r"[^\W\d_]")
 
 
 @dataclass(frozen=True)
 class Recognizer:
-    clues: re.Pattern[str]
+    clues: ClueFinder
+    weights: Weights
 
     @classmethod
-    def load(cls, language: str, weights: Path | None = None, clues: Path | None = None) -> Self:
-        terms = "|".join(map(re.escape, clues.read_text("utf-8").splitlines())) if clues else _CLUES[language]
-        return cls(re.compile(terms))
+    def load(
+        cls, language: str, weights: Path | None = None, clues: Path | None = None, threshold: float | None = None
+    ) -> Self:
+        """The shipped recognizer for a language, with any of its parts replaced."""
+        finder = load_clues(language, clues)
+        path = weights or DATA / f"weights-{language}.npz"
+        trained = Weights.read(path)
+        if trained.language != language:
+            raise SettingsError(f"{path} is for the language {trained.language}, and the text is in {language}.")
+        if untrained := [name for name in finder.clue_list.groups if name not in trained.groups]:
+            raise InputError(
+                f"{path} was not trained for the clue group {untrained[0]!r}. Put its terms in one of "
+                f"{', '.join(trained.groups)}, or run `causalbert recognizer train` with these clues."
+            )
+        return cls(finder, trained if threshold is None else replace(trained, threshold=threshold))
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint_of(self.clues.pattern)
+        """Covers all that decides what `find` returns."""
+        numbers = hashlib.sha256(self.weights.marker.weights.tobytes()).hexdigest()
+        return fingerprint_of([self.clues.clue_list.model_dump_json(), self.weights.description(), numbers])
 
     def find(self, sentences: Sequence[str]) -> list[Relation]:
-        """The relations in one document."""
-        relations = []
-        for index, sentence in enumerate(sentences):
-            if (clue := self.clues.search(sentence)) and clue.start() > 0 and clue.end() < len(sentence) - 1:
-                before, after = Span(index, 0, clue.start()), Span(index, clue.end(), len(sentence) - 1)
-                cause, effect = (after, before) if clue.lastgroup else (before, after)
-                relations.append(Relation(cause, effect, clue.group().strip(), 1.0))
-        return relations
+        """The relations in one document, in the order of their clues."""
+        weights = self.weights
+        relations: dict[tuple[Span, Span], Relation] = {}
+        for clue in self.clues.find(sentences):
+            window = Window(sentences, clue)
+            if not (window.has_room and weights.groups[clue.group_name]):
+                continue
+            if (score := round(weights.gate.probability(window), 3)) >= weights.threshold:
+                cause, effect = spans = weights.marker.mark(window)
+                if self._says_something(sentences, cause, clue) and self._says_something(sentences, effect, clue):
+                    relations.setdefault(spans, Relation(cause, effect, clue.term, score))
+        return list(relations.values())
+
+    def _says_something(self, sentences: Sequence[str], span: Span, clue: Clue) -> bool:
+        sentence, start, end = span
+        if sentence == clue.span.sentence and clue.span.start <= start and end <= clue.span.end:
+            return False
+        text = sentences[sentence][start:end]
+        return text.lower() not in self.clues.placeholders and bool(_LETTER.search(text))
+
+
+def load_clues(language: str, path: Path | None = None) -> ClueFinder:
+    if language not in LANGUAGES:
+        raise SettingsError(f"There is no language {language!r}. Choose from {', '.join(LANGUAGES)}.")
+    return ClueFinder(path or DATA / f"clues-{language}.yaml", whole_words=bool(LANGUAGES[language].space))

@@ -1,7 +1,13 @@
 """What the recognizer finds."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from causalbert.corpus_builders.sentences import sentence_spans
+
+Offsets = tuple[int, int]
+"""Start and end (exclusive) in a whole text."""
 
 
 class Span(NamedTuple):
@@ -20,3 +26,21 @@ class Relation:
     """The clue term that signalled it, as the clue list spells it."""
     score: float
     """The recognizer's confidence, from 0 to 1."""
+
+
+class Passage:
+    """A text cut into sentences, for moving between offsets in the text and spans in its sentences."""
+
+    def __init__(self, text: str, language: str) -> None:
+        bounds = sentence_spans(text, language)
+        self.sentences = [text[start:end] for start, end in bounds]
+        self._starts = [start for start, _ in bounds]
+
+    def offsets(self, span: Span) -> Offsets:
+        return self._starts[span.sentence] + span.start, self._starts[span.sentence] + span.end
+
+    def span(self, offsets: Offsets) -> Span:
+        """The part of `offsets` that is in the sentence where they start."""
+        sentence = max(bisect_right(self._starts, offsets[0]) - 1, 0)
+        start, end = (offset - self._starts[sentence] for offset in offsets)
+        return Span(sentence, max(start, 0), min(end, len(self.sentences[sentence])))

@@ -1,0 +1,127 @@
+"""Clue lists, and the search that finds their terms in a document."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, product
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import yaml
+from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from causalbert.core.errors import InputError
+from causalbert.corpus_builders.recognizer.relations import Span
+
+_CHOICE = re.compile(r"\(([^()]*)\)")
+_TERM = re.compile(r"(?P<before>\^?[^][()^]*?)(?:\[(?P<clue>[^][()^]+)\](?P<after>[^][()^]*))?")
+_BEFORE_WORD, _AFTER_WORD = " \n(—", " ,"
+
+
+class ClueGroup(BaseModel):
+    """Terms that behave alike. The weights know a group by its name, so a new term in it needs no training."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    order: Literal["cause-effect", "effect-cause"]
+    """The order where the clue stands between the two. Where both are on one side of it, they come the other way."""
+    previous_sentence: bool = False
+    """Whether the first of the two may be in the sentence before."""
+    needs_other_clue: bool = False
+    """For terms so common that they count only in a sentence with another clue."""
+    terms: list[str] = Field(min_length=1)
+
+
+class ClueList(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    groups: dict[str, ClueGroup] = Field(min_length=1)
+    ignore: list[str] = []
+    """Phrases that hold a term and are no clue."""
+    placeholders: list[str] = []
+    """Words that are too empty to be a cause or an effect."""
+
+
+class Clue(NamedTuple):
+    """One term, where it stands in a document."""
+
+    span: Span
+    term: str
+    group_name: str
+    group: ClueGroup
+
+
+class _Pattern(NamedTuple):
+    lead: int
+    """Characters of context in front of the term."""
+    term: str
+    group_name: str
+    group: ClueGroup
+
+
+class ClueFinder:
+    def __init__(self, path: Path, *, whole_words: bool) -> None:
+        self.clue_list = _read_clue_list(path)
+        self.placeholders = frozenset(map(str.lower, self.clue_list.placeholders))
+        patterns: dict[str, _Pattern | None] = {}
+        for name, group in self.clue_list.groups.items():
+            for text, lead, term in _spellings(group.terms, f"{path}, group {name}", whole_words):
+                patterns.setdefault(text, _Pattern(lead, term, name, group))
+        patterns |= {text: None for text, _, _ in _spellings(self.clue_list.ignore, f"{path}, ignore", whole_words)}
+        self._patterns = list(patterns.values())
+        self._automaton = AhoCorasick(list(patterns), MatchKind.LeftmostLongest, False, Implementation.DFA)
+
+    def find(self, sentences: Sequence[str]) -> list[Clue]:
+        """A document's clues in order. Of overlapping terms, the first wins, and then the longest."""
+        matches = self._automaton.find_matches_as_indexes(_lower("\n".join(["", *sentences])))
+        if not matches:
+            return []
+        starts = list(accumulate([len(sentence) + 1 for sentence in sentences], initial=1))
+        clues = []
+        for number, position, _ in matches:
+            if pattern := self._patterns[number]:
+                lead, term, name, group = pattern
+                sentence = bisect_right(starts, position + lead) - 1
+                start = position + lead - starts[sentence]
+                clues.append(Clue(Span(sentence, start, start + len(term)), term, name, group))
+        with_other_clue = {clue.span.sentence for clue in clues if not clue.group.needs_other_clue}
+        return [clue for clue in clues if clue.span.sentence in with_other_clue]
+
+
+def _read_clue_list(path: Path) -> ClueList:
+    try:
+        with path.open("rb") as file:
+            # The base loader keeps words such as "on" and "no" as text.
+            return ClueList.model_validate(yaml.load(file, yaml.BaseLoader))
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"Cannot read clues from {path}: {error}") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = "".join(f", {key}" for key in problem["loc"])
+        raise InputError(
+            f"{path}{place}: {problem['msg']}. A clue list is YAML, such as\n"
+            "groups:\n  because: {order: effect-cause, terms: [because, seeing that]}"
+        ) from None
+
+
+def _spellings(terms: Sequence[str], where: str, whole_words: bool) -> Iterator[tuple[str, int, str]]:
+    """Each string to search for, how far into it the clue starts, and the clue."""
+    for written in terms:
+        for choice in product(*(part.split("|") for part in _CHOICE.split(_lower(written)))):
+            parts = _TERM.fullmatch("".join(choice))
+            if not parts or not (parts["clue"] or parts["before"].lstrip("^")).strip():
+                raise InputError(f"{where}: {written!r} is not a term. The full form is ^(one|other) [clue] context.")
+            before = parts["before"].replace("^", "\n")
+            term, after = parts["clue"] or before.lstrip("\n"), parts["after"] or ""
+            text = before + term + after if parts["clue"] else before
+            # The automaton knows no word boundaries, and checking each hit of "so" in Python would be slow.
+            prefixes = _BEFORE_WORD if whole_words and text[0].isalnum() else [""]
+            suffixes = _AFTER_WORD if whole_words and text[-1].isalnum() else [""]
+            for prefix, suffix in product(prefixes, suffixes):
+                yield prefix + text + suffix, len(prefix) + len(text) - len(term) - len(after), term
+
+
+def _lower(text: str) -> str:
+    """İ is the one letter whose lower case is longer, which would shift every offset after it."""
+    return text.replace("İ", "I").lower()
