@@ -41,8 +41,7 @@ class Chunk(NamedTuple):
             return file.read(columns, use_threads=False)
 
     def column(self, name: str) -> NDArray[Any]:
-        # By way of a list, because `to_numpy` imports pandas.
-        return np.array(self.read([name])[name].to_pylist(), dtype=np.uint64 if name in ("key", "page") else np.int64)
+        return np.asarray(self.read([name])[name])
 
 
 @dataclass(frozen=True)

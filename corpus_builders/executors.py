@@ -1,5 +1,6 @@
 """datatrove's local, Slurm and Ray executors, set up to run one step."""
 
+import logging
 import multiprocessing
 import os
 import re
@@ -13,6 +14,7 @@ from contextlib import suppress
 from threading import Thread
 from typing import Any
 
+import pyarrow as pa
 from datatrove.executor import LocalPipelineExecutor, RayPipelineExecutor, SlurmPipelineExecutor
 from datatrove.pipeline.base import PipelineStep
 from datatrove.utils.logging import logger
@@ -48,6 +50,7 @@ class _Local(LocalPipelineExecutor):  # type: ignore[misc]
     """datatrove's own pool waits for ever for a worker that was killed, and outlives a build that was killed."""
 
     def run(self) -> None:
+        pa.array([])  # Arrow imports pandas on first use. Forked workers inherit that, where each would repeat it.
         context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         with suppress(BrokenProcessPool), ProcessPoolExecutor(self.workers, context, _start_worker) as pool:
             list(pool.map(self._run_for_rank, range(self.tasks)))
@@ -104,7 +107,7 @@ def _on_ray(common: dict[str, Any], settings: EngineSettings) -> None:
     except ImportError:
         raise OSError("--executor ray needs Ray: pip install 'causalbert[ray]'") from None
     if not ray.is_initialized():
-        ray.init(address=settings.ray_address, log_to_driver=False, logging_level="ERROR")
+        ray.init(address=settings.ray_address, log_to_driver=False, logging_level=logging.ERROR)
     RayPipelineExecutor(**common, mem_per_cpu_gb=1).run()
 
 

@@ -47,14 +47,12 @@ def read_pages(engine: Engine, sources: Sources, settings: BuildSettings) -> Art
         reports = sorted((report for lane in results for report in lane), key=lambda report: report.chunk.path.name)
         write_index(job.folder, (report.chunk for report in reports))
         dropped = summed(report.drops for report in reports)
+        damage = [fault for report in reports for fault in report.damage][:_FAULTS_LISTED]
         if not any(report.chunk.rows for report in reports):
             hint = f" Check --language (now {settings.language})." if "other_language_page" in dropped else ""
+            hint += f" {damage[0]}" if damage else ""
             raise InputError(f"{sources.name} has no usable text.{hint}{describe_drops(dropped)}")
-        return {
-            "pages_read": summed(report.formats for report in reports),
-            "dropped": dropped,
-            "damage": [fault for report in reports for fault in report.damage][:_FAULTS_LISTED],
-        }
+        return {"pages_read": summed(report.formats for report in reports), "dropped": dropped, "damage": damage}
 
     recorded = {name: getattr(settings, name) for name in _RECORDED}
     return engine.stage("pages", recorded, {"source": sources.as_input()}, write)

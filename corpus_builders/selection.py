@@ -38,7 +38,7 @@ class Screen:
 
     def lengths(self, chunk: Chunk, drops: Counter[str]) -> Lengths:
         """Each row's sentence count, or 0 where the row is dropped."""
-        lengths = chunk.column("length")
+        lengths = chunk.column("length").astype(np.int64)
         kept = surviving(np.ones(chunk.rows, dtype=bool), self.masks, chunk, self.unit, drops)
         if self.page_masks:
             kept = surviving(kept, self.page_masks, chunk, self.unit, drops, chunk.column("page_row"))

@@ -95,7 +95,8 @@ def _spread(lengths: Counter[int]) -> str:
 
 def _example(document: Document) -> Text:
     if "context" in document:
-        lines = [_highlighted(document["context"], [(*document[f"{role}_span"], role) for role in ROLES])]
+        offsets = [(document[f"{role}_span"], role) for role in ROLES]
+        lines = [_highlighted(document["context"], [(start, end, role) for (start, end), role in offsets])]
     else:
         spans = [(relation[role], role) for relation in document.get("relations", []) for role in ROLES]
         lines = [

@@ -25,6 +25,11 @@ _INLINE_MARKUP = [
     (re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*+(?:\s[^<>\n]*+|/)?>"), ""),
     (re.compile(r"''(?:'''|')?"), ""),
     (re.compile(r"__[A-Z]+__"), ""),
+    # What stood around a template or reference that is gone.
+    (re.compile(r"「」|『』"), GAP),
+    (re.compile(r"\n *[,、]"), "\n" + GAP),
+    (re.compile(r" (?<!  ) *+(?=[,.;)](?:\s|$)|[、。）])"), ""),
+    (re.compile(r"([,:;、])[,;、]+"), r"\1"),
 ]
 
 
@@ -99,10 +104,10 @@ def _constant(text: str) -> Callable[[list[str]], str]:
     return lambda _: text
 
 
-_FIRST_ARGUMENT = ("lang-", "nowrap", "nobr", "small", "smaller", "big", "sc", "em", "abbr", "nihongo", "ill", "sic")
-_FIRST_ARGUMENT += ("sup", "sub", "mvar", "var", "val", "ipa", "angbr", "仮リンク", "読み仮名", "ruby", "ルビ", "en")
+_FIRST_ARGUMENT = "lang- nowrap nobr nq small smaller big sc em abbr nihongo ill sic sup sub mvar var val ipa angbr"
+_FIRST_ARGUMENT += " 仮リンク 読み仮名 ruby ルビ en"
 _TEMPLATES: dict[str, Callable[[list[str]], str]] = {
-    **dict.fromkeys(_FIRST_ARGUMENT, lambda arguments: arguments[0]),
+    **dict.fromkeys(_FIRST_ARGUMENT.split(), lambda arguments: arguments[0]),
     **dict.fromkeys(("lang", "transl", "transliteration", "script", "unicode"), lambda arguments: arguments[-1]),
     **dict.fromkeys(("convert", "cvt"), _quantity),
     **dict.fromkeys(("math", "tmath", "chem", "chem2", "frac", "sfrac", "e"), _constant(GAP)),

@@ -67,4 +67,4 @@ def _page(record: Any, number: int) -> Entry:
 
 
 def _decoded(body: bytes, declared: str | None) -> str:
-    return str(bytes_to_str(body, declared or detect_encoding(body, from_html_meta=True), errors="replace"))
+    return bytes_to_str(body, declared or str(detect_encoding(body, from_html_meta=True)), errors="replace")

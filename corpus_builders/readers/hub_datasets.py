@@ -51,8 +51,8 @@ class Shard:
 
 def shards(dataset_id: str, config: str | None, split: str) -> list[Shard]:
     from datasets.exceptions import DatasetsError
-    from httpx import HTTPError
     from huggingface_hub import dataset_info
+    from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]  # of whichever httpx the hub uses
 
     try:
         commit = str(dataset_info(dataset_id).sha)
