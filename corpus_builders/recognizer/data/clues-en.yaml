@@ -22,6 +22,7 @@ groups:
     order: effect-cause
     terms:
       - (caused|triggered|sparked|prompted|provoked|induced|fuelled|fueled|worsened|exacerbated|aggravated) by
+      - caused (in part|partly|mainly|mostly|primarily|either|only) by
       - brought (about|on) by
       - (result|results|resulted|resulting|stem|stems|stemmed|stemming) from
       - (arise|arises|arose|arising) from
@@ -39,7 +40,6 @@ groups:
       - (bring|brings|brought) about
       - (triggered|sparked|prompted|provoked|induces|provokes)
       - (can|may|might|could|will|would) [(trigger|induce|provoke)]
-      - (contribute|contributes|contributed) to
       - (increase|increases|increased|raise|raises|reduce|reduces|lower|lowers) (the|your) (risk|chance|likelihood) of
       - (is|are|was|were) [(a|the) (|main |major |leading |common |most common |primary )(cause|causes) of]
       - (is|was) [the reason (for|why)]
@@ -48,7 +48,10 @@ groups:
     terms:
       - (causing|prompting|triggering|sparking|provoking|forcing|fuelling|fueling|killing|injuring|wounding)
       - (leading to|resulting in|giving rise to|thereby)
-      - ", [(leaving|making it|affecting|disrupting|damaging|destroying|bringing|raising fears)]"
+      - ", [(hitting|paralysing|crippling|throwing|halting|stranding|delaying|shutting)]"
+      - ", [(claiming the lives|displacing|trapping)]"
+      - (has|have|had) [(left|forced|affected|disrupted|paralysed|crippled|fuelled|angered)]
+      - ", [(leaving|making it|disrupting|damaging|destroying|raising fears)]"
       - (that|which) [(killed|left|injured|claimed)]
       - which (|can |may |will |would |has |in turn )[(cause|causes|caused|lead to|leads to|led to)]
       - which (|can |may |will |would |has |in turn )[(result|results|resulted) in]
@@ -83,7 +86,7 @@ groups:
       - since
       - given that
       - ", [as]"
-      - "[as] (they|he|she|it|there|police|the police|protesters|workers|hundreds|thousands|more than|most)"
+      - "[as] (they|he|she|it|police|the police|protesters|workers|hundreds|thousands|more than|most)"
   after:
     order: effect-cause
     terms:
@@ -95,10 +98,11 @@ groups:
     order: effect-cause
     terms:
       - (in a bid|in an attempt|in an effort) to
-      - "[to] (protest|demand|press for|condemn|mark|disperse|quell|highlight|oppose|mourn|voice|express|discuss)"
-      - "[to] (end|stop|prevent|avoid|protect|enforce|seek|urge|press|pressure|call for|denounce|defend)"
+      - "[to] (protest|demand|press for|condemn|mark|disperse|quell|oppose|mourn|voice)"
+      - "[to] (express|highlight|discuss|prevent|avoid|protect|end|stop)"
+      - "[to] (enforce|urge|press|pressure|call for|denounce|defend)"
       - "[to] (draw attention|show solidarity|commemorate|celebrate|hand over|break up)"
-      - "[to] (pacify|curb|contain the|control the|maintain law|lodge|register their|push for|pay tribute)"
+      - "[to] (pacify|curb|control the situation|control the mob|maintain law|lodge|register their|push for|pay tribute)"
       - (aimed at|with the aim of)
       - (monday|tuesday|wednesday|thursday|friday|saturday|sunday|today|yesterday|streets|morning|here) [to]
       - (protest|strike|rally|march|campaign|agitation|demonstration|gathered|deployed|dharna|fast) [to]
@@ -109,6 +113,15 @@ groups:
       - (demanding|seeking|alleging|condemning|accusing|urging|opposing|resenting|protesting|denouncing|calling for|calling on)
       - in (protest|protest against|protest at|support of|solidarity with)
       - against
+      - "[for] (refusing|ignoring|violating|organising|setting fire|raising slogans|protesting|staging|murdering)"
+      - "[for] (assaulting|defying|obstructing|opposing|speaking|acting|leading|holding)"
+      - "[for] (carrying|spreading|causing|the murder|the killing|the attack|the death|the release|the arrest)"
+      - "[for] (higher wages|better pay)"
+      - (protest|protests|strike|rally|march|agitation|fast|campaign|movement|struggle) [for]
+      - (blame|praised|thanked|sacked|dismissed|charged) [for]
+      - ", [(saying|claiming|citing|fearing|complaining|warning|arguing|accused of)]"
+      - (angered|enraged|irked|angry|upset|agitated|outraged|frustrated) (by|at|over|with)
+      - in view of
       - "[as part of] (their|its|the nationwide|the ongoing|the protest|the agitation|a nationwide|the bandh)"
       - "[for] their (demands|rights|wages|release)"
       - protesting [against]
@@ -130,6 +143,7 @@ ignore:
   - (the|these|those|our|my|your|their|his|her|same|similar|different|good|better|best|search|test|of) results (in|from)
   - (the|a|this|same|end|final) result (in|from)
   - (the|a) lead to
+  - (road|roads|path|trail|street|stairs|steps|door|passage|west|east|north|south|long) (lead|leads|leading) to
   - ^(so|thus) far
   - (,|and) so (on|far|forth|do|does|did|is|are|much|many|long|that)
   - (,|and) so (on|forth).
@@ -142,12 +156,16 @@ ignore:
   - since then
   - (the|a|of|for) killing
   - (just|not) because
-  - (not|never|don't|doesn't|didn't|won't|cannot|can't) (|always |usually |necessarily )(cause|lead to|result in)
+  - (not|never|rarely|seldom|don't|doesn't|didn't|won't|cannot|can't) (|always |usually |necessarily )(cause|lead to|result in)
   - (not|never|isn't|aren't|wasn't) (|be )(due to|caused by|because of)
   - without causing
+  - (,|and) so called
+  - (help|helps|important|best|possible|difficult|hard|do|shown|found|known|designed|steps) to
   - (not|unwilling|failure|tried|want|wants|need|needs|how|way|ways|try|trying|have|has|had|able|is|be|used|like|going) to
   - (is|are|was|were) due to (be|start|begin|open|arrive|meet|appear)
 
 placeholders: [it, this, that, these, those, which, what, who, they, them, there, he, she, i, we, you, the, a, and, but,
   is, are, was, be, can, may, it is, it's, this is, that is, that's, this can, it can, this may, it may, they can, so,
-  me, him, her, us, one, some, other, right, something, anything, also, may be, can be]
+  me, him, her, us, one, some, other, right, something, anything, also, may be, can be,
+  typically, usually, often, sometimes, however, for example, in addition, on the other hand, of course, no, yes,
+  most, many, cases, people]
