@@ -14,13 +14,16 @@ _ALIGNED_WORDS = 64
 
 
 class MaskedWordHead(Region):
-    def __init__(self, config: EncoderConfig) -> None:
+    def __init__(self, config: EncoderConfig, words: nn.Embedding) -> None:
         super().__init__()
+        # In a tuple, so that it stays the encoder's alone. ZeRO-3 gathers it when `forward` asks for its weight.
+        self.tied = (words,)
         self.dense = nn.Linear(config.hidden_size, config.hidden_size)
         self.norm = nn.LayerNorm(config.hidden_size, config.layer_norm_eps)
         self.bias = nn.Parameter(torch.zeros(config.vocab_size))
 
-    def forward(self, hidden: Tensor, words: Tensor, labels: Tensor, weights: Tensor) -> Terms:
+    def forward(self, hidden: Tensor, labels: Tensor, weights: Tensor) -> Terms:
+        words: Tensor = self.tied[0].weight
         spare = -len(words) % _ALIGNED_WORDS
         words, bias = F.pad(words.to(hidden.dtype), (0, 0, 0, spare)), F.pad(self.bias, (0, spare), value=-1e4)
         logits = F.linear(self.norm(F.gelu(self.dense(hidden))), words, bias)
@@ -31,7 +34,7 @@ class PretrainingModel(nn.Module):
     def __init__(self, config: EncoderConfig, *, next_sentence: bool) -> None:
         super().__init__()
         self.encoder = Encoder(config)
-        self.masked_words = MaskedWordHead(config)
+        self.masked_words = MaskedWordHead(config, self.encoder.embeddings.words)
         self.next_sentence = nn.Linear(config.hidden_size, 2)
         # Without NSP these stay exactly as they came, where weight decay would wear them down.
         for module in (self.encoder.pooler, self.next_sentence):
@@ -40,8 +43,7 @@ class PretrainingModel(nn.Module):
 
     def forward(self, batch: Packed) -> Terms:
         hidden, reads = self.encoder(batch), batch["reads"]
-        words = self.encoder.embeddings.words.weight
-        terms: Terms = self.masked_words(hidden, words, batch["labels"][reads], batch["label_weights"][reads])
+        terms: Terms = self.masked_words(hidden, batch["labels"][reads], batch["label_weights"][reads])
         if not self.predicts_next_sentence:
             return {"loss": terms["mlm_loss"], **terms}
         logits = self.next_sentence(self.encoder.pool(hidden, batch))

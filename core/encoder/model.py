@@ -12,7 +12,7 @@ from causalbert.core.encoder.packing import Packed
 
 
 class Region(nn.Module):
-    """A part of a model that is compiled as one piece, and that ZeRO-3 gathers as one."""
+    """A part of a model that is compiled as one piece."""
 
 
 class Embeddings(Region):
@@ -26,9 +26,9 @@ class Embeddings(Region):
 
     def forward(self, ids: Tensor, positions: Tensor, segments: Tensor, features: Tensor | None) -> Tensor:
         # RoBERTa has one segment type. And a lookup's gradient is slow when thousands of tokens share two rows.
-        first, second = self.segments.weight[0], self.segments.weight[min(1, self.config.type_vocab_size - 1)]
+        kinds = self.segments(torch.arange(min(2, self.config.type_vocab_size), device=ids.device))
         x = self.words(ids) + self.positions(positions + self.config.first_position)
-        x = x + torch.where(segments[:, None] == 0, first, second)
+        x = x + torch.where(segments[:, None] == 0, kinds[0], kinds[-1])
         x = self.norm(x if features is None else x + features)
         if torch.is_autocast_enabled(x.device.type):
             x = x.to(torch.get_autocast_dtype(x.device.type))

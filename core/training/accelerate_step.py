@@ -8,10 +8,10 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor, nn
 
 from causalbert.core.encoder.packing import Packed
-from causalbert.core.training.optimizer import adamw
+from causalbert.core.training.optimizer import MOMENTS, adamw, create_moments
 from causalbert.core.training.processes import Processes, autocast
 from causalbert.core.training.settings import Precision, TrainingSettings
-from causalbert.core.training.step import MOMENTS, Part, State, Terms, add_terms
+from causalbert.core.training.step import Part, State, Terms, add_terms
 
 # As in torch.amp.GradScaler, which would stop to wait for the GPU and so could not be graphed.
 _FIRST_LOSS_SCALE = 2.0**16
@@ -36,9 +36,7 @@ class AccelerateStep:
         self.steps_at_loss_scale = torch.zeros((), dtype=torch.int64, device=self.device)
         self.trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
         self.optimizer = adamw(model, settings.weight_decay, self.rate, capturable=self.device.type == "cuda")
-        for weight in self.trained.values():
-            moments = {moment: torch.zeros_like(weight) for moment in MOMENTS}
-            self.optimizer.state[weight] = {"step": torch.zeros((), device=self.device), **moments}
+        create_moments(self.optimizer)
 
     def train(self, parts: Sequence[Part], learning_rate: float) -> Terms:
         self.rate.fill_(learning_rate)
@@ -59,6 +57,9 @@ class AccelerateStep:
 
     def _apply_gradients(self) -> Tensor:
         gradients = [weight.grad for weight in self.trained.values() if weight.grad is not None]
+        if self.device.type == "cpu":
+            # The CPU's norm adds up in plain fp32, which is 0.1% off for a matrix of word embeddings.
+            gradients = [gradient.norm(dim=-1) for gradient in gradients]
         norm = nn.utils.get_total_norm(gradients, foreach=True) / self.loss_scale
         is_finite = norm.isfinite()
         # The fused optimizer divides by `grad_scale` and skips on `found_inf`, which saves a pass for clipping.

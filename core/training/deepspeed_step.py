@@ -9,13 +9,13 @@ from accelerate import Accelerator
 from deepspeed import utils as zero
 from torch import Tensor, nn
 
-from causalbert.core.encoder.model import Region
+from causalbert.core.encoder.model import Layer
 from causalbert.core.encoder.packing import Packed
 from causalbert.core.errors import SettingsError
-from causalbert.core.training.optimizer import adamw
+from causalbert.core.training.optimizer import MOMENTS, adamw, create_moments
 from causalbert.core.training.processes import Processes
 from causalbert.core.training.settings import Precision, TrainingSettings
-from causalbert.core.training.step import MOMENTS, Part, State, Terms, add_terms
+from causalbert.core.training.step import Part, State, Terms, add_terms
 
 
 class DeepSpeedStep:
@@ -28,11 +28,15 @@ class DeepSpeedStep:
         # DeepSpeed keeps no fp32 copy of a weight that it does not train.
         self.frozen = {name: one.detach().clone() for name, one in model.named_parameters() if not one.requires_grad}
         accelerator = Accelerator(mixed_precision="no" if precision == "fp32" else precision)
+        accelerator.gradient_accumulation_steps = settings.accumulation
         if accelerator.state.deepspeed_plugin is None:
             raise SettingsError("Accelerate turns DeepSpeed off for --cpu and ACCELERATE_USE_CPU. Leave those out.")
         _configure(accelerator.state.deepspeed_plugin.deepspeed_config, settings, precision)
-        zero.set_z3_leaf_modules(model, [type(one) for one in model.modules() if isinstance(one, Region)])
+        # ZeRO-3 gathers a module's weights when it is called, and the last layer reads its parts' weights directly.
+        zero.set_z3_leaf_modules(model, [Layer])
         self.engine, _ = accelerator.prepare(model, adamw(model, settings.weight_decay, 0.0))
+        # ZeRO 1 and 2 index the moments once the first parameter group has stepped, and would miss the second's.
+        create_moments(self.engine.basic_optimizer)
 
     def train(self, parts: Sequence[Part], learning_rate: float) -> Terms:
         for group in self.engine.optimizer.param_groups:
@@ -65,14 +69,14 @@ class DeepSpeedStep:
         device = self.processes.device
         for name, weight in self.trained.items():
             zero.safe_set_full_fp32_param(weight, state.weights[name].to(device))
-        # A step that changes nothing copies the weights to their working precision, and creates the moments.
+        # A step that changes nothing copies the weights to their working precision, and makes the moments reachable.
         self.train(self.rehearsal, learning_rate=0.0)
         for name, weight in self.trained.items():
             for moment in MOMENTS:
                 value = state.moments.get(f"{moment}/{name}", torch.zeros(state.weights[name].shape))
                 zero.safe_set_full_optimizer_state(weight, value.to(device), moment)
         for slot in self.engine.basic_optimizer.state.values():
-            slot["step"] = slot["step"] * 0 + state.updates  # a tensor or an integer, by optimizer
+            slot["step"].fill_(state.updates)
         if self.precision == "fp16" and state.loss_scale:
             self.engine.optimizer.loss_scaler.cur_scale = state.loss_scale
 

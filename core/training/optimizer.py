@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+MOMENTS = ("exp_avg", "exp_avg_sq")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
@@ -31,3 +33,11 @@ def adamw(
         {"params": [parameter for parameter in trained if parameter.ndim <= 1], "weight_decay": 0.0},
     ]
     return torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.999), eps=1e-6, fused=True, capturable=capturable)
+
+
+def create_moments(optimizer: torch.optim.Optimizer) -> None:
+    """PyTorch would create them in the first step, too late for a checkpoint's values to be copied into them."""
+    for group in optimizer.param_groups:
+        for weight in group["params"]:
+            moments = {moment: torch.zeros_like(weight) for moment in MOMENTS}
+            optimizer.state[weight] = {"step": torch.zeros((), device=weight.device), **moments}

@@ -53,6 +53,8 @@ class Processes:
                 outcome[1] = error
         result: T
         result, failure = broadcast_object_list(outcome)
+        # A process that exits while Gloo still holds the broadcast's tensors is aborted.
+        torch.distributed.barrier()
         if failure:
             raise failure
         return result

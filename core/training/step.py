@@ -18,8 +18,6 @@ The data carries weights that divide by the whole batch's counts, so the terms o
 means however it is split.
 """
 
-MOMENTS = ("exp_avg", "exp_avg_sq")
-
 
 @dataclass(frozen=True)
 class Part:
