@@ -160,6 +160,8 @@ def _architecture(settings: PretrainSettings, tokenizer: Tokenizer, parent: Chec
     return EncoderConfig(
         vocab_size=tokenizer.size,
         pad_token_id=tokenizer.pad_id,
+        # RoBERTa's tokenizers mark the second segment by a doubled separator, and never by its type.
+        type_vocab_size=2 if tokenizer.separators_between == 1 else 1,
         hidden_size=width,
         num_hidden_layers=layers,
         num_attention_heads=width // 64,

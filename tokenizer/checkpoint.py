@@ -50,7 +50,7 @@ class Checkpoint:
 
     def require_fit(self, tokenizer: Tokenizer, name: str) -> None:
         """Another tokenizer fits if it only adds tokens."""
-        if not self.tokenizer._backend.vocabulary.items() <= tokenizer._backend.vocabulary.items():
+        if not tokenizer.extends(self.tokenizer):
             raise ArtifactError(
                 f"The tokenizer {name} ({tokenizer.size:,} tokens) does not fit the checkpoint {self.input.name} "
                 f"({self.tokenizer.size:,} tokens): the same ids stand for other tokens. "

@@ -69,9 +69,9 @@ class Tokenizer:
         folder.mkdir(parents=True, exist_ok=True)
         self._backend.save(folder, max_length)
 
-    def same_vocabulary(self, other: "Tokenizer") -> bool:
-        """Whether each id means the same token in both, so that one's embeddings fit the other."""
-        return self._backend.vocabulary == other._backend.vocabulary
+    def extends(self, other: "Tokenizer") -> bool:
+        """Whether each of `other`'s ids means the same token here, so that embeddings trained for it still fit."""
+        return other._backend.vocabulary.items() <= self._backend.vocabulary.items()
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         """Fastest when given thousands of texts at once."""

@@ -64,7 +64,7 @@ def test_saved_beside_a_bert_it_stays_the_same(name, load, tmp_path, awkward_tex
     assert stock("rain", "大雨")["token_type_ids"] == [0] * (first + 2) + [1] * (second + 1)
     assert stock.model_max_length == 128
     assert reloaded.fingerprint == tokenizer.fingerprint
-    assert reloaded.same_vocabulary(tokenizer)
+    assert reloaded.extends(tokenizer)
 
 
 @pytest.mark.parametrize("name", ["ja-wordpiece", "ja-unigram"])
@@ -144,7 +144,7 @@ def test_options_in_the_config_change_ids_and_fingerprint(name, options, edited,
     folder = edited(name, **options)
     tokenizer = Tokenizer.load(folder)
     assert_same_as_stock(tokenizer, AutoTokenizer.from_pretrained(folder), awkward_texts)
-    assert tokenizer.same_vocabulary(load(name))
+    assert tokenizer.extends(load(name))
     assert tokenizer.fingerprint != load(name).fingerprint
 
 
@@ -155,7 +155,7 @@ def test_added_tokens_are_kept_whole(name, tokenizer_folder, load, tmp_path):
     stock.save_pretrained(tmp_path)
     tokenizer = Tokenizer.load(tmp_path)
     assert_same_as_stock(tokenizer, stock, ["the acid rain fell", "大雨雲が"])
-    assert not tokenizer.same_vocabulary(load(name))
+    assert not tokenizer.extends(load(name))
 
 
 def test_a_bare_vocabulary_beside_a_bert_will_do(tmp_path):
