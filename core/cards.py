@@ -1,12 +1,14 @@
 """The parts of the README that describes an artifact, here and on the hub."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import yaml
 
 from causalbert.core.artifacts import Artifact
+
+Card = Callable[[Artifact], str]
 
 CARD_FILE = "README.md"
 LOCATION = "PATH_OR_HUB_ID"
@@ -31,6 +33,16 @@ def escaped(value: Any) -> str:
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     lines = [headings, ["---"] * len(headings), *([escaped(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def lineage_table(lineage: Iterable[Mapping[str, Any]]) -> str:
+    """Of a model that we did not make, only the name is known."""
+    rows = ([run["name"], run.get("corpora", "unknown"), run.get("steps", "unknown")] for run in lineage)
+    return table(["Model", "Corpora", "Steps"], rows)
+
+
+def write_card(artifact: Artifact, describe: Card) -> None:
+    (artifact.path / CARD_FILE).write_text(describe(artifact), encoding="utf-8")
 
 
 def card(artifact: Artifact, metadata: Mapping[str, Any], summary: str, sections: Mapping[str, str]) -> str:

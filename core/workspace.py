@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from causalbert.core import hub
 from causalbert.core.artifacts import MANIFEST, Artifact, Identity, Input
+from causalbert.core.cards import Card, write_card
 from causalbert.core.errors import ArtifactError, SettingsError
 from causalbert.core.progress import say
 from causalbert.core.staging import staged_folder
@@ -80,14 +81,16 @@ class Workspace:
         files = Input.of_files(folder.resolve().name, sorted(path for path in folder.iterdir() if path.is_file()))
         return Input(files.name, files.fingerprint, (folder,))
 
-    def produce(self, name: str, identity: Identity, write: Writer, *, overwrite: bool = False) -> Artifact:
+    def produce(
+        self, name: str, identity: Identity, write: Writer, *, overwrite: bool = False, card: Card | None = None
+    ) -> Artifact:
         """Makes an artifact, or reuses the one that the same settings and inputs have made."""
         folder = self.folder(identity.kind, name)
         with self.lock(folder, wait=True):
             if artifact := self.reusable(folder, identity, overwrite=overwrite):
                 say(f"Reusing {folder}.")
                 return artifact
-            artifact = self._write(folder, identity, write, resumable=False)
+            artifact = self._write(folder, identity, write, card=card)
             say(f"Wrote {folder}.")
             return artifact
 
@@ -135,9 +138,13 @@ class Workspace:
         finally:
             lock.release()
 
-    def _write(self, folder: Path, identity: Identity, write: Writer, *, resumable: bool) -> Artifact:
+    def _write(
+        self, folder: Path, identity: Identity, write: Writer, *, resumable: bool = False, card: Card | None = None
+    ) -> Artifact:
         with staged_folder(folder, resumable=resumable) as staging:
-            Artifact.write(staging, folder.name, identity, write(staging), sample=self.is_sample)
+            artifact = Artifact.write(staging, folder.name, identity, write(staging), sample=self.is_sample)
+            if card:
+                write_card(artifact, card)
         return Artifact.read(folder)
 
     def _locate(self, kind: str, reference: str) -> tuple[Path, bool]:

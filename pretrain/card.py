@@ -1,7 +1,7 @@
 """The model card of a pre-trained checkpoint."""
 
 from causalbert.core.artifacts import Artifact
-from causalbert.core.cards import CARD_FILE, LOCATION, card, escaped, table
+from causalbert.core.cards import LOCATION, card, escaped, lineage_table, table
 from causalbert.core.encoder.config import EncoderConfig
 
 _USAGE = f"""```python
@@ -23,8 +23,8 @@ _CORPUS_COLUMNS = {
 }
 
 
-def write_card(model: Artifact, config: EncoderConfig) -> None:
-    counts = model.counts
+def model_card(model: Artifact) -> str:
+    counts, config = model.counts, EncoderConfig.read(model.path)
     tasks = "masked words" if model.settings["mlm_only"] else "masked words and next-sentence prediction"
     summary = (
         f"A stock `{config.family.pretraining_class}` with {config.num_hidden_layers} layers of width "
@@ -32,12 +32,11 @@ def write_card(model: Artifact, config: EncoderConfig) -> None:
         f"It needs only transformers. Trained with {escaped(counts['hardware'])}."
     )
     corpora = ([corpus[key] for key in _CORPUS_COLUMNS] for corpus in counts["corpora"])
-    lineage = ([run["name"], *(run.get(key, "unknown") for key in ("corpora", "steps"))] for run in counts["lineage"])
     scores = ([name, counts["held_out_at_start"].get(name, "-"), value] for name, value in counts["held_out"].items())
     sections = {
         "Usage": _USAGE,
         "Data": table(list(_CORPUS_COLUMNS.values()), corpora),
-        "Lineage": table(["Model", "Corpora", "Steps"], lineage),
+        "Lineage": lineage_table(counts["lineage"]),
         "Held-out results": table(["Metric", "Before", "After"], scores),
         "Limits": (
             f"The longest sequence trained on has {counts['longest_trained']} tokens, so keep inputs within that. "
@@ -46,4 +45,4 @@ def write_card(model: Artifact, config: EncoderConfig) -> None:
     }
     languages = sorted({corpus["language"] for corpus in counts["corpora"]})
     metadata = {"library_name": "transformers", "pipeline_tag": "fill-mask", "language": languages}
-    (model.path / CARD_FILE).write_text(card(model, metadata, summary, sections), encoding="utf-8")
+    return card(model, metadata, summary, sections)

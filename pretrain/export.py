@@ -8,9 +8,10 @@ from typing import Any
 from torch import Tensor
 
 from causalbert.core.artifacts import Artifact
+from causalbert.core.cards import write_card
 from causalbert.core.encoder.weights import Weights, read_stock, write_stock
 from causalbert.core.training.checkpoints import Progress
-from causalbert.pretrain.card import write_card
+from causalbert.pretrain.card import model_card
 from causalbert.pretrain.plan import Plan
 
 
@@ -46,7 +47,7 @@ class StockModel:
         }
         write_stock(weights, plan.config, folder)
         plan.tokenizer.save(folder, counts["longest_trained"])
-        write_card(Artifact.write(folder, name, identity, counts, sample=self.run.sample), plan.config)
+        write_card(Artifact.write(folder, name, identity, counts, sample=self.run.sample), model_card)
 
     def read(self, folder: Path) -> Weights:
         return read_stock(folder, self.plan.config)

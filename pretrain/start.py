@@ -20,7 +20,7 @@ def starting_model(plan: Plan) -> PretrainingModel:
         known |= {name: _grown(known[name], added) for name in _ONE_ROW_A_TOKEN if name in known}
     model = build(
         lambda: PretrainingModel(config, next_sentence=not plan.settings.mlm_only),
-        known,
+        known.get,
         config.initializer_range,
         plan.settings.seed,
     )

@@ -52,19 +52,19 @@ _HEADS = {
 }
 
 
-def build(make: Callable[[], M], known: Mapping[str, Tensor], scale: float, seed: int) -> M:
-    """A model with the `known` weights. The others start as BERT's do, from a normal cut at two deviations."""
+def build(make: Callable[[], M], known: Callable[[str], Tensor | None], scale: float, seed: int) -> M:
+    """A model with the weights that are `known` by name. The others start from BERT's normal, cut at 2 deviations."""
     with torch.device("meta"):
         model = make()
     model.to_empty(device="cpu")
     generator = torch.Generator().manual_seed(seed)
     with torch.no_grad():
         for name, parameter in model.named_parameters():
-            if name in known:
-                if known[name].shape != parameter.shape:
-                    shapes = f"{list(known[name].shape)}, and its config calls for {list(parameter.shape)}"
+            if (weight := known(name)) is not None:
+                if weight.shape != parameter.shape:
+                    shapes = f"{list(weight.shape)}, and its config calls for {list(parameter.shape)}"
                     raise ArtifactError(f"The checkpoint's {name} has the shape {shapes}.")
-                parameter.copy_(known[name])
+                parameter.copy_(weight)
             elif parameter.ndim > 1:
                 nn.init.trunc_normal_(parameter, std=scale, a=-2 * scale, b=2 * scale, generator=generator)
             else:

@@ -1,0 +1,136 @@
+"""A candidate: a text, the spans that may be a cause and its effect, and what people made of it."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from causalbert.core.tables import Row, column_name, read_rows
+
+ROLES = ("other", "cause_argument", "cause_predicate", "effect_argument", "effect_predicate")
+"""A token's role is its index here."""
+
+_TWO_SPANS = {"cause": "cause_predicate", "effect": "effect_predicate"}
+_ANSWERS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
+_JUDGMENT_COLUMN = "judgment:"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    id: str | int
+    text: str
+    spans: dict[str, tuple[int, int]]
+    """By role. Without any, the whole text is the candidate."""
+    row: Row = field(repr=False)
+
+    @classmethod
+    def of(cls, row: Row, number: int) -> Self:
+        text = row.values.get("text")
+        if not isinstance(text, str) or not text.strip():
+            raise row.error(f"`text` must be some text, and is {text!r}.")
+        name = row.values.get("id")
+        return cls(
+            name if isinstance(name, str | int) else str(number if name is None else name), text, _spans(row), row
+        )
+
+    @property
+    def content(self) -> tuple[str, frozenset[tuple[str, tuple[int, int]]]]:
+        return self.text, frozenset(self.spans.items())
+
+
+def read_candidates(path: Path, columns: Sequence[str] = ()) -> Iterator[Candidate]:
+    """Streams a file. `columns` holds entries such as "text=sentence". A row without an id gets its number."""
+    spelled = str if path.suffix.lower() == ".jsonl" else column_name
+    theirs = {ours: spelled(name) for ours, _, name in (entry.partition("=") for entry in columns)}
+    for number, row in enumerate(read_rows(path, required=[theirs.get("text", "text")]), 1):
+        kept = {name: value for name, value in row.values.items() if name not in theirs}
+        renamed = {ours: row.values[name] for ours, name in theirs.items() if name in row.values}
+        yield Candidate.of(Row(kept | renamed, row.where), number)
+
+
+def answer(row: Row, name: str, value: Any) -> int | None:
+    """0 or 1, or None where nothing was said."""
+    if value is None or value == "":
+        return None
+    if (word := str(value).strip().lower()) not in _ANSWERS:
+        raise row.error(f"`{name}` is {value!r}. It must be 1 or 0, yes or no, true or false, or empty.")
+    return _ANSWERS[word]
+
+
+def judgments_of(row: Row) -> dict[str, int]:
+    """From a `judgments` object, from `judgment:NAME` columns, or from one `annotator` and `judgment`."""
+    values = row.values
+    given = _decoded(values.get("judgments")) or {}
+    if not isinstance(given, dict):
+        raise row.error(f'`judgments` is {given!r}. It must name each annotator, as in {{"A": 1, "B": 0}}.')
+    columns = {
+        name.removeprefix(_JUDGMENT_COLUMN): values[name] for name in values if name.startswith(_JUDGMENT_COLUMN)
+    }
+    if "judgment" in values:
+        if values.get("annotator") is None:
+            raise row.error("there is a `judgment`, and no `annotator` who made it.")
+        columns[str(values["annotator"]).strip()] = values["judgment"]
+    answers = {name: answer(row, f"judgment:{name}", value) for name, value in (given | columns).items()}
+    return {name: value for name, value in answers.items() if value is not None}
+
+
+def votes_of(row: Row) -> tuple[int, int] | None:
+    votes = _decoded(row.values.get("votes"))
+    if votes is None:
+        return None
+    if not _is_two_integers(votes) or min(votes) < 0:
+        raise row.error(f"`votes` is {votes!r}. It must be two counts, [no, yes].")
+    return votes[0], votes[1]
+
+
+def _spans(row: Row) -> dict[str, tuple[int, int]]:
+    given = [name for name in (*_TWO_SPANS, *ROLES[1:]) if row.values.get(name) not in (None, "")]
+    if any(name in _TWO_SPANS for name in given) and any(name in ROLES for name in given):
+        raise row.error(
+            f"it has {', '.join(given)}. Give either cause and effect, or the four arguments and predicates."
+        )
+    spans = {_TWO_SPANS.get(name, name): _span(row, name) for name in given}
+    if spans and not set(_TWO_SPANS.values()) <= set(spans):
+        raise row.error(f"it has {', '.join(given)} only. Both a cause and an effect are needed, or neither.")
+    if len(set(spans.values())) < len(spans):
+        raise row.error(f"two of {', '.join(given)} are the same span.")
+    return spans
+
+
+def _span(row: Row, name: str) -> tuple[int, int]:
+    text, value = row.values["text"], _decoded(row.values[name])
+    if isinstance(value, str):
+        return _find(row, name, value.strip())
+    if not _is_two_integers(value):
+        raise row.error(f"`{name}` is {value!r}. It must be [start, end] in characters, or the phrase itself.")
+    start, end = value
+    if start >= end:
+        raise row.error(f"the span `{name}` is {value}, which is empty. The end is exclusive, and comes last.")
+    if start < 0 or end > len(text):
+        raise row.error(f"the span `{name}` is {value}, which lies outside its text of {len(text)} characters.")
+    return start, end
+
+
+def _find(row: Row, name: str, phrase: str) -> tuple[int, int]:
+    """Where a phrase stands once. "rain" still does in a text that also has "train"."""
+    for pattern in (rf"(?<!\w)(?={re.escape(phrase)}(?!\w))", f"(?={re.escape(phrase)})"):
+        starts = [match.start() for match in re.finditer(pattern, row.values["text"])]
+        if len(starts) == 1:
+            return starts[0], starts[0] + len(phrase)
+    problem = f"stands {len(starts)} times in" if starts else "is not in"
+    raise row.error(f"`{name}` is {phrase!r}, which {problem} its text. Give it as [start, end] in characters.")
+
+
+def _decoded(value: Any) -> Any:
+    """A table's cell holds a list or an object as JSON."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError):
+            return json.loads(value)
+    return value
+
+
+def _is_two_integers(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 2 and all(type(one) is int for one in value)

@@ -1,0 +1,74 @@
+"""Candidates with their judgments and final label."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from causalbert.core.errors import InputError
+from causalbert.finetune.candidates import Candidate, answer, judgments_of, read_candidates, votes_of
+
+
+@dataclass(frozen=True)
+class Labelled:
+    candidate: Candidate
+    judgments: dict[str, int]
+    votes: tuple[int, int]
+    """How many said no, and how many yes."""
+    label: int
+
+    @classmethod
+    def of(cls, candidate: Candidate, judgments: dict[str, int]) -> Self:
+        row, yes = candidate.row, sum(judgments.values())
+        votes = (len(judgments) - yes, yes) if judgments else votes_of(row) or (0, 0)
+        label = answer(row, "label", row.values.get("label"))
+        if label is None and not any(votes):
+            raise row.error(f"it has no label, judgments or votes. It has: {', '.join(row.values)}. See --columns.")
+        return cls(candidate, judgments, votes, int(votes[1] > votes[0]) if label is None else label)
+
+    @property
+    def is_tie(self) -> bool:
+        return self.votes[0] == self.votes[1] > 0
+
+    @property
+    def label_overrules_majority(self) -> bool:
+        return any(self.votes) and self.label != (self.votes[1] > self.votes[0])
+
+    @property
+    def group(self) -> str | None:
+        group = self.candidate.row.values.get("group")
+        return None if group is None else str(group)
+
+
+def read_labelled(paths: Iterable[Path], columns: Sequence[str]) -> list[Labelled]:
+    """Rows that each hold one annotator's judgment of the same candidate become one."""
+    found: dict[object, tuple[Candidate, dict[str, int]]] = {}
+    for path in paths:
+        before = len(found)
+        for candidate in read_candidates(path, columns):
+            row, judgments = candidate.row, judgments_of(candidate.row)
+            is_one_judgment = "annotator" in row.values
+            key = str(candidate.id) if "id" in row.values else candidate.content if is_one_judgment else row.where
+            first, earlier = found.setdefault(key, (candidate, {}))
+            if first is not candidate and not (is_one_judgment and first.content == candidate.content):
+                raise row.error(f"the id {candidate.id!r} is already used at {first.row.where}.")
+            if twice := earlier.keys() & judgments.keys():
+                raise row.error(f"{min(twice)} has already judged this candidate, which starts at {first.row.where}.")
+            earlier |= judgments
+        if len(found) == before:
+            raise InputError(f"{path} holds no candidates.")
+    return [Labelled.of(candidate, judgments) for candidate, judgments in found.values()]
+
+
+def gold_labels(examples: Sequence[Labelled], score_field: str | None) -> list[int]:
+    """What predictions are scored against."""
+    if score_field is None:
+        return [example.label for example in examples]
+    labels = []
+    for example in examples:
+        row = example.candidate.row
+        label = answer(row, score_field, row.values.get(score_field, row.values.get(score_field.lower())))
+        if label is None:
+            raise row.error(f"`{score_field}`, which --score-field names, is missing.")
+        labels.append(label)
+    return labels

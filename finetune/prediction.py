@@ -1,0 +1,65 @@
+"""Runs a saved classifier over a file."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from causalbert.core.errors import SettingsError
+from causalbert.core.progress import progress_bar, say
+from causalbert.core.staging import staged_file
+from causalbert.finetune.candidates import read_candidates
+from causalbert.finetune.classifier import Classifier, Prediction
+from causalbert.finetune.labels import Labelled, gold_labels, read_labelled
+from causalbert.finetune.metrics import Scores, score
+from causalbert.finetune.settings import EvaluateSettings, InferenceSettings, PredictSettings
+
+
+def predict(settings: PredictSettings) -> Path:
+    """Writes one row for each row of the file, in order, and returns the output's path."""
+    if settings.output.resolve() == settings.file.resolve():
+        raise SettingsError(f"--output {settings.output} is the input. Choose another file.")
+    predictions = _load(settings).stream(read_candidates(settings.file, settings.columns))
+    rows, unscored = write_predictions(predictions, settings.output)
+    say(f"Wrote {rows:,} predictions to {settings.output}.")
+    if unscored:
+        say(f"Warning: {unscored:,} candidates have no probability. Each row's `error` says why.")
+    return settings.output
+
+
+def evaluate(settings: EvaluateSettings) -> Scores:
+    """Scores a classifier against the labels in a file."""
+    examples = read_labelled([settings.file], settings.columns)
+    labels, classifier = gold_labels(examples, settings.score_field), _load(settings)
+    return score(labels, probabilities_of(predict_all(classifier, examples)), classifier.design.threshold)
+
+
+def predict_all(classifier: Classifier, examples: Sequence[Labelled]) -> list[Prediction]:
+    """Refuses a candidate that can't be scored, since leaving it out would change the scores unseen."""
+    predictions = list(classifier.stream(example.candidate for example in examples))
+    for example, prediction in zip(examples, predictions, strict=True):
+        if "error" in prediction:
+            raise example.candidate.row.error(prediction["error"])
+    return predictions
+
+
+def probabilities_of(predictions: Iterable[Prediction]) -> list[float]:
+    return [prediction["probability"] for prediction in predictions]
+
+
+def write_predictions(predictions: Iterable[Prediction], path: Path) -> tuple[int, int]:
+    """Returns the number of rows, and of those without a probability."""
+    rows = unscored = 0
+    with (
+        staged_file(path) as staging,
+        staging.open("w", encoding="utf-8") as file,
+        progress_bar("Predicting", None) as show,
+    ):
+        for rows, prediction in enumerate(predictions, 1):
+            file.write(json.dumps(prediction, ensure_ascii=False) + "\n")
+            unscored += "error" in prediction
+            show(rows, f"{rows:,} candidates")
+    return rows, unscored
+
+
+def _load(settings: InferenceSettings) -> Classifier:
+    return Classifier.from_pretrained(settings.classifier, workspace=settings.workspace, precision=settings.precision)

@@ -1,0 +1,91 @@
+"""A task's train, dev and test parts."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from causalbert.core.artifacts import Input, fingerprint_of
+from causalbert.core.errors import InputError
+from causalbert.core.tables import TABLE_SUFFIXES
+from causalbert.finetune.labels import Labelled, read_labelled
+
+_DEV_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Splits:
+    input: Input
+    train: list[Labelled]
+    scored: dict[str, list[Labelled]]
+    """The dev part, and then the test part if there is one."""
+    notes: list[str]
+    """What the user should know about the data."""
+
+    @classmethod
+    def read(cls, folder: Path, columns: Sequence[str]) -> Self:
+        if not folder.is_dir():
+            raise InputError(f"--data {folder} is not a folder. It should hold train*, dev* and test* files.")
+        tables = sorted(path for path in folder.iterdir() if path.suffix.lower() in TABLE_SUFFIXES)
+        files = {
+            part: [path for path in tables if path.name.lower().startswith(part)] for part in ("train", "dev", "test")
+        }
+        if not files["train"]:
+            raise InputError(f"{folder} has no train* file ending in {', '.join(TABLE_SUFFIXES)}.")
+        parts = {part: read_labelled(paths, columns) for part, paths in files.items() if paths}
+        train, notes = parts.pop("train"), []
+        if "dev" not in parts:
+            train, dev = _split_off_dev(train, folder)
+            parts = {"dev": dev, **parts}
+            notes.append(f"{folder} has no dev file, so {len(dev):,} training candidates were split off by group.")
+        if len({example.label for example in train}) < 2:
+            raise InputError(f"Every training candidate in {folder} has the label {train[0].label}. Both are needed.")
+        for name, part in parts.items():
+            notes += _overlaps(train, part, name)
+        hashes = {
+            part: [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths] for part, paths in files.items()
+        }
+        found = Input(
+            folder.resolve().name, fingerprint_of(hashes), tuple(path for paths in files.values() for path in paths)
+        )
+        return cls(found, train, parts, notes)
+
+    @property
+    def reported_part(self) -> str:
+        return list(self.scored)[-1]
+
+    def counts(self) -> dict[str, Any]:
+        return {
+            name: {
+                "candidates": len(part),
+                "positive": sum(example.label for example in part),
+                "ties": sum(example.is_tie for example in part),
+            }
+            for name, part in {"train": self.train, **self.scored}.items()
+        }
+
+
+def _split_off_dev(examples: list[Labelled], folder: Path) -> tuple[list[Labelled], list[Labelled]]:
+    """By a hash, so that every run and seed has the same dev. Without groups, a text's candidates stay together."""
+    keys = [example.group or example.candidate.text for example in examples]
+    groups = sorted(set(keys), key=fingerprint_of)
+    if len(groups) < 2:
+        raise InputError(f"{folder} has no dev file, and train has only one group to split. Add a dev file.")
+    dev_groups = set(groups[: max(1, round(len(groups) * _DEV_SHARE))])
+    train = [example for example, key in zip(examples, keys, strict=True) if key not in dev_groups]
+    return train, [example for example, key in zip(examples, keys, strict=True) if key in dev_groups]
+
+
+def _overlaps(train: list[Labelled], part: list[Labelled], name: str) -> list[str]:
+    contents, groups = {one.candidate.content for one in train}, {one.group for one in train} - {None}
+    leaks = {
+        "are also in train": [one for one in part if one.candidate.content in contents],
+        "have a group that is also in train": [one for one in part if one.group in groups],
+    }
+    return [
+        f"Warning: {len(found):,} of {len(part):,} {name} candidates {how}, which flatters the scores. "
+        f"The first is at {found[0].candidate.row.where}."
+        for how, found in leaks.items()
+        if found
+    ]
