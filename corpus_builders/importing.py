@@ -1,5 +1,6 @@
 """`causalbert corpus import`: the user's own pairs, or another tagger's relations, go the way that mined ones do."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from causalbert.corpus_builders.settings import EngineSettings, ImportSettings
 from causalbert.corpus_builders.writing import describe_size, write_shards
 
 _CHUNK_DOCUMENTS = 50_000
+_WRITTEN_OFFSETS = re.compile(r"\[(\d{1,9}), *(\d{1,9})\]")
 
 Offsets = tuple[int, int]
 
@@ -104,7 +106,9 @@ def _tagged(row: Row, language: str) -> tuple[list[str], list[StoredRelation]]:
 
 def _offsets(row: Row, text: str, role: str, span: Any) -> Offsets:
     """A span is offsets or a phrase. Returns it without the space around it."""
-    if isinstance(span, str) and text.count(span) == 1:
+    if isinstance(span, str) and (written := _WRITTEN_OFFSETS.fullmatch(span)):
+        span = [int(written[1]), int(written[2])]
+    elif isinstance(span, str) and span in text and text.find(span) == text.rfind(span):
         span = [text.index(span), text.index(span) + len(span)]
     if not isinstance(span, list) or [type(offset) for offset in span] != [int, int]:
         raise row.error(f"`{role}` must be [start, end] or a phrase that occurs once in `text`, and is {span!r}.")

@@ -10,8 +10,10 @@ Language = Literal["en", "ja"]
 class Writing:
     space: str
     """What stands between words and between sentences."""
-    sentence_pattern: str | None
+    sentence_pattern: str | None = None
     """Matches one sentence. Where it is None, sentencex finds the boundaries."""
+    missed_boundary: str | None = None
+    """Matches the full stop and space of a sentence end that sentencex passes over."""
     letters: str
     """Matches a run of the letters that mark the language's script."""
     least_letter_share: float
@@ -26,8 +28,19 @@ _JAPANESE_SENTENCE = (
     r"|[!?]+(?=[!-~])|[！？!?]+(?=と|って))*+[。！？!?]*[」』）)]*"
 )
 
+# sentencex ignores case, and so takes these words for Me., Ill., Miss. and the like.
+_ENGLISH_WORD_NOT_ABBREVIATION = (
+    r"\.(?:(?<= (?:me|no|ok|mm|hr)\.)|(?<= (?:ill|art|fed|may|arc|min|sec|etc)\.)|(?<= miss\.)) (?=[A-Z][a-z ])"
+)
+
 LANGUAGES: dict[str, Writing] = {
-    "en": Writing(space=" ", sentence_pattern=None, letters="[A-Za-z]+", least_letter_share=0.3, identified_as=("en",)),
+    "en": Writing(
+        space=" ",
+        missed_boundary=_ENGLISH_WORD_NOT_ABBREVIATION,
+        letters="[A-Za-z]+",
+        least_letter_share=0.3,
+        identified_as=("en",),
+    ),
     # The identifier takes Japanese that is rich in kanji for Chinese, which the test for kana has ruled out.
     "ja": Writing(
         space="",

@@ -95,15 +95,17 @@ def draw(job: Job, chunks: Sequence[Chunk], screen: Screen, budget: int, seed: i
 def _fill(room: int, queue: Sequence[tuple[float, str, int, int]], *, may_cut: bool) -> dict[str, dict[int, int]]:
     """Takes whole documents while they fit. Only where none closes the gap exactly is one page cut short."""
     fillers: dict[str, dict[int, int]] = {}
-    passed_over = None
+    passed_over = []
     for _, chunk, row, length in queue:
         if length == room or length <= room - (SHORTEST_DOCUMENT if may_cut else 0):
             fillers.setdefault(chunk, {})[row] = length
             room -= length
-        elif length > room:
-            passed_over = passed_over or (chunk, row)
-    if may_cut and room >= SHORTEST_DOCUMENT and passed_over:
-        fillers.setdefault(passed_over[0], {})[passed_over[1]] = room
+        elif may_cut:
+            passed_over.append((chunk, row, length))
+    for chunk, row, length in passed_over:
+        if room:
+            fillers.setdefault(chunk, {})[row] = min(length, room)
+            room -= min(length, room)
     return fillers
 
 

@@ -18,8 +18,11 @@ def sentence_spans(text: str, language: str) -> list[tuple[int, int]]:
 
 
 def split_sentences(text: str, language: str) -> list[str]:
-    if pattern := LANGUAGES[language].sentence_pattern:
-        pieces = re.findall(pattern, text)
+    writing = LANGUAGES[language]
+    if writing.missed_boundary:
+        text = re.sub(writing.missed_boundary, ".\n", text)
+    if writing.sentence_pattern:
+        pieces = re.findall(writing.sentence_pattern, text)
     else:
         # Only a blank line is sure to end a sentence for sentencex.
         pieces = sentencex.segment(language, text.replace("\n", "\n\n"))

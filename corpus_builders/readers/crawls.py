@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 from email.message import Message
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from resiliparse.parse.encoding import bytes_to_str, detect_encoding
+from resiliparse.parse.encoding import bytes_to_str, detect_encoding, map_encoding_to_html5
+from warcio.archiveiterator import WARCIterator
+from warcio.exceptions import ArchiveLoadFailed
+from warcio.statusandheaders import StatusAndHeadersParser
 
 from causalbert.corpus_builders.readers.records import (
     LARGEST_RECORD,
@@ -17,31 +21,26 @@ from causalbert.corpus_builders.readers.records import (
 )
 from causalbert.corpus_builders.readers.streams import open_bytes
 
+_HTTP = StatusAndHeadersParser([], verify=False)
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _PAGE_RECORDS = ("response", "resource", "conversion")
 
 
 def read_warc(path: Path, reading: Reading) -> Iterator[Entry]:
     """Records that describe the crawl, such as requests, are not pages and are passed over."""
-    from warcio.archiveiterator import WARCIterator
-    from warcio.exceptions import ArchiveLoadFailed
-
     number = 1
     with open_bytes(path) as file:
         try:
-            for record in WARCIterator(file, no_record_parse=False):
-                entry = _page(record, number) if record.rec_type in _PAGE_RECORDS else None
-                while record.length and record.raw_stream.read(2**16):
-                    pass
-                if record.length is None or record.raw_stream.tell() < record.length:
-                    raise UnreadableError("", "the file ends inside this record, as a cut-off download does.")
-                if entry:
-                    yield entry
+            # HTTP headers are parsed later, because warcio takes a file that ends before them for a whole one.
+            for record in WARCIterator(file, no_record_parse=True):
+                content = _whole_content(record)
+                if record.rec_type in _PAGE_RECORDS:
+                    yield _page(record, content, number)
                 number += 1
         except UnreadableError as error:
             raise UnreadableError(f"record {number}", error.args[1]) from None
-        except (ArchiveLoadFailed, AttributeError):  # warcio fails in the second way on a header that is cut short.
-            raise UnreadableError(f"record {number}", "this is not a whole WARC record.") from None
+        except ArchiveLoadFailed:
+            raise UnreadableError(f"record {number}", "this is not the start of a WARC record.") from None
 
 
 def read_html(path: Path, reading: Reading) -> Iterator[Entry]:
@@ -50,16 +49,30 @@ def read_html(path: Path, reading: Reading) -> Iterator[Entry]:
     yield Skipped("too_large") if len(body) > LARGEST_RECORD else Page(_decoded(body, None), 1, "html")
 
 
-def _page(record: Any, number: int) -> Entry:
-    if record.http_headers and record.http_headers.get_statuscode() != "200":
-        return Skipped("http_error")
+def _whole_content(record: Any) -> bytes:
+    """A record's content, up to just past the size limit."""
+    if record.rec_headers.get_header("Content-Length", "").isdigit():
+        content: bytes = record.raw_stream.read(LARGEST_RECORD + 1)
+        while record.raw_stream.read(2**16):
+            pass
+        if record.raw_stream.tell() == record.length:
+            return content
+    raise UnreadableError("", "the file ends inside this record, as a cut-off download does.")
+
+
+def _page(record: Any, content: bytes, number: int) -> Entry:
+    record.raw_stream = BytesIO(content)
+    if record.rec_type == "response":
+        record.http_headers = _HTTP.parse(record.raw_stream) if content else None
+        if not record.http_headers or record.http_headers.get_statuscode() != "200":
+            return Skipped("http_error")
     header = Message()
     header["Content-Type"] = (record.http_headers or record.rec_headers).get_header("Content-Type", "text/html")
     is_html = header.get_content_type() in _HTML_TYPES
     if not is_html and record.rec_type != "conversion":
         return Skipped("not_html")
     body = record.content_stream().read(LARGEST_RECORD + 1)
-    if len(body) > LARGEST_RECORD:
+    if max(len(content), len(body)) > LARGEST_RECORD:
         return Skipped("too_large")
     text = _decoded(body, header.get_content_charset() if is_html else "utf-8")
     record_id, url = (record.rec_headers.get_header(name) for name in ("WARC-Record-ID", "WARC-Target-URI"))
@@ -67,4 +80,5 @@ def _page(record: Any, number: int) -> Entry:
 
 
 def _decoded(body: bytes, declared: str | None) -> str:
-    return bytes_to_str(body, declared or str(detect_encoding(body, from_html_meta=True)), errors="replace")
+    encoding = map_encoding_to_html5(declared) if declared else detect_encoding(body, from_html_meta=True)
+    return bytes_to_str(body, str(encoding), errors="replace")

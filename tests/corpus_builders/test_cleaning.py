@@ -1,0 +1,122 @@
+import bz2
+import random
+import re
+import time
+from collections import Counter
+from xml.etree import ElementTree
+
+import mwparserfromhell
+import pytest
+
+from causalbert.corpus_builders.cleaning import Cleaner
+from causalbert.corpus_builders.readers.records import Page
+from causalbert.corpus_builders.wikitext import strip_wikitext
+
+ENGLISH = (
+    "The river rose during the night, and the people of the town moved their things to the hill behind the church."
+)
+GERMAN = (
+    "Der Fluss stieg in der Nacht, und die Leute aus der Stadt brachten ihre Sachen auf den Hügel hinter der Kirche."
+)
+JAPANESE = "夜のうちに川の水が増えたので、町の人々は荷物を丘の上へ運んだ。"
+CHINESE = "夜里河水上涨，镇上的人们把东西搬到了教堂后面的山上。"
+
+
+def clean(text, markup="text", language="en", language_filter="crawls"):
+    drops = Counter()
+    return Cleaner(language, language_filter).sentences(Page(text, 1, markup), drops), dict(+drops)
+
+
+def test_prose_keeps_its_case_and_characters():
+    sentences = ["ＮＡＳＡ’s Café paid ½ of 5\xa0€ for ﬁsh 😀.", "If a < b and c > d, then AT&T calls f()."]
+    assert clean(" ".join(sentences)) == (sentences, {})
+
+
+def test_what_extractors_leave_is_removed():
+    text = "Paris (; born 1900) was <b>big</b> () &amp; old.<br>It had\tsoft\xadware.\r\nWe get formula_3 here.\n..."
+    expected = ["Paris (born 1900) was big & old.", "It had software."]
+    assert clean(text) == (expected, {"markup_sentence": 1, "wordless_sentence": 1})
+
+
+def test_a_sentence_without_end_is_dropped():
+    assert clean("This stays. " + "Word " * 500) == (["This stays."], {"too_long_sentence": 1})
+
+
+def test_wrapped_lines_are_joined_and_headings_are_not():
+    text = "Chapter 1\nThe river rose during the night and reached\nLondon by noon.\nIt fell."
+    expected = ["Chapter 1", "The river rose during the night and reached London by noon.", "It fell."]
+    assert clean(text, "wrapped")[0] == expected
+
+
+def test_menus_and_notices_leave_a_web_page():
+    html = f"""<html><body><nav><a href="/">Home is where the menu starts.</a></nav>
+    <script>var a = "It is code.";</script>
+    <main><h1>Floods</h1><p>{ENGLISH}<sup>[1]</sup></p>
+    <p>This site uses cookies to serve you better.</p></main></body>"""
+    assert clean(html, "html") == ([ENGLISH], {"boilerplate_line": 2})
+
+
+@pytest.mark.parametrize(
+    ("text", "markup", "language", "language_filter", "kept"),
+    [
+        (ENGLISH, "crawl", "en", "crawls", True),
+        (GERMAN, "crawl", "en", "crawls", False),
+        (GERMAN, "text", "en", "crawls", True),
+        (GERMAN, "text", "en", "all", False),
+        (JAPANESE, "text", "en", "crawls", False),
+        (JAPANESE, "text", "en", "none", True),
+        (JAPANESE, "crawl", "ja", "crawls", True),
+        (CHINESE, "crawl", "ja", "crawls", False),
+    ],
+)
+def test_language_filter(text, markup, language, language_filter, kept):
+    expected = ([text], {}) if kept else ([], {"other_language_page": 1})
+    assert clean(text, markup, language, language_filter) == expected
+
+
+def test_wikitext_by_hand():
+    source = """{{Infobox|name={{nowrap|X}}|a=[[b|c]]
+|}}
+[[File:A.jpg|thumb|A [[dam]] in spring.]]
+The '''Ouse''' ({{IPAc-en|u|z}}) is a [[River|stream]] of {{convert|84|km|mi}}.<ref name="a">Book, p. {{x|3}}.</ref>
+== History ==
+{| class="wikitable"
+| A cell with a stop.
+|}
+It floods [[town]]s<ref name=a/> {{cn}}, says [http://example.org the ''Post'']<!-- Or not. -->.
+Flow is <math>x^{2}</math> a day.
+* An item.
+[[Category:Rivers]] [[de:Ouse]]"""
+    expected = ["The Ouse is a stream of 84 km.", "It floods towns, says the Post."]
+    assert clean(source, "wikitext") == (expected, {"markup_sentence": 1})
+
+
+def test_wikitext_agrees_with_a_full_parser(shared_data):
+    dump = ElementTree.fromstring(bz2.decompress((shared_data / "formats/enwiki-shortened.xml.bz2").read_bytes()))
+    articles = [element.text for element in dump.iterfind(".//{*}text") if len(element.text) > 5000][:12]
+    ours, theirs = Counter(), Counter()
+    for article in articles:
+        ours.update(re.findall(r"\w+", " ".join(clean(article, "wikitext")[0])))
+        paragraphs = re.sub(r"(?m)^(?:[*#:;=]|\[\[(?:File|Image|Category):).*|''+", "", article)
+        code = mwparserfromhell.parse(paragraphs)
+        for tag in code.filter_tags(recursive=False, matches=lambda tag: tag.tag in ("ref", "table", "gallery")):
+            code.remove(tag)
+        theirs.update(re.findall(r"\w+", code.strip_code()))
+    assert (ours & theirs).total() > 0.97 * max(ours.total(), theirs.total())
+
+
+def test_no_bracket_survives_in_random_wikitext():
+    draw = random.Random(0)
+    pieces = ["{{", "}}", "[[", "]]", "\n{|", "\n|}", "|", "<ref>", "</ref>", "<!--", "-->", "\n", " It rains. ", "a"]
+    for _ in range(1000):
+        sentences, _ = clean("".join(draw.choices(pieces, k=20)), "wikitext", language_filter="none")
+        assert not re.search(r"\{\{|\}\}|\[\[|\]\]|</?ref>", " ".join(sentences))
+
+
+@pytest.mark.parametrize(
+    "piece", ["{{", "[[", "]]", "<ref>", "<ref ", "<!--", "[http://a ", " ", " (", "\n:", "「", "'"]
+)
+def test_unbalanced_markup_takes_linear_time(piece):
+    start = time.process_time()
+    clean(strip_wikitext(piece * 100_000), language="ja", language_filter="none")
+    assert time.process_time() - start < 3
