@@ -12,6 +12,7 @@ from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from causalbert.core.errors import InputError
+from causalbert.core.settings import Fraction
 from causalbert.corpus_builders.recognizer.relations import Span
 
 _CHOICE = re.compile(r"\(([^()]*)\)")
@@ -30,6 +31,8 @@ class ClueGroup(BaseModel):
     """Whether the first of the two may be in the sentence before."""
     needs_other_clue: bool = False
     """For terms so common that they count only in a sentence with another clue."""
+    least_certainty: Fraction = 0
+    """A relation is dropped where the CRF gives its exact spans a lower probability than this."""
     terms: list[str] = Field(min_length=1)
 
 

@@ -4,6 +4,7 @@ A labelling is therefore four token numbers, `a <= b < c <= d`, where the spans 
 forward-backward become four running maxima or sums, with no Python loop over tokens, and no labelling is ill-formed.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -32,13 +33,15 @@ class Chain(NamedTuple):
     """A token that no span may hold."""
 
 
-def decode(weights: Floats, chain: Chain) -> Edges:
-    """The likeliest labelling of at least two tokens."""
-    best = _sweep(_edge_scores(weights, chain), np.maximum)
+def decode(weights: Floats, chain: Chain) -> tuple[Edges, float]:
+    """The likeliest labelling of at least two tokens, and its probability."""
+    scores = _edge_scores(weights, chain)
+    best = _sweep(scores, np.maximum)
     d = int(best[3].argmax())
     c = int(best[2, : d + 1].argmax())
     b = int(best[1, :c].argmax())
-    return int(best[0, : b + 1].argmax()), b, c, d
+    a = int(best[0, : b + 1].argmax())
+    return (a, b, c, d), math.exp(best[3, d] - np.logaddexp.reduce(_sweep(scores, np.logaddexp)[3]))
 
 
 def gradient(weights: Floats, chain: Chain, gold: Edges) -> Floats:

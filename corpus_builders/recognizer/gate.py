@@ -71,5 +71,6 @@ def _context(window: Window) -> tuple[str, ...]:
         f"after {term} + {after}",
         f"tokens before {group} {start.bit_length()}",
         f"tokens after {group} {(len(tokens) - end).bit_length()}",
+        f"opens {start == window.sentence_start}, comma after {',' in tokens[end:]} {group}",
         f"ends with {tokens[-1]}",
     )

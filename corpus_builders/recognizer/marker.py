@@ -30,9 +30,10 @@ class Marker:
     vocabulary: Vocabulary
     weights: crf.Floats
 
-    def mark(self, window: Window) -> tuple[Span, Span]:
-        """The cause and the effect."""
-        return window.cause_and_effect(crf.decode(self.weights, _chain(window, self.vocabulary)))
+    def mark(self, window: Window) -> tuple[Span, Span] | None:
+        """The cause and the effect, unless the CRF is too unsure of where they lie."""
+        edges, probability = crf.decode(self.weights, _chain(window, self.vocabulary))
+        return window.cause_and_effect(edges) if probability >= window.clue.group.least_certainty else None
 
     @classmethod
     def fit(cls, examples: Sequence[tuple[Window, crf.Edges]], seed: int) -> Self:

@@ -56,8 +56,9 @@ class Recognizer:
             window = Window(sentences, clue)
             if not (window.has_room and weights.groups[clue.group_name]):
                 continue
-            if (score := round(weights.gate.probability(window), 3)) >= weights.threshold:
-                cause, effect = spans = weights.marker.mark(window)
+            score = round(weights.gate.probability(window), 3)
+            if score >= weights.threshold and (spans := weights.marker.mark(window)):
+                cause, effect = spans
                 if self._says_something(sentences, cause, clue) and self._says_something(sentences, effect, clue):
                     relations.setdefault(spans, Relation(cause, effect, clue.term, score))
         return list(relations.values())

@@ -2,6 +2,7 @@
 groups:
   because:
     order: effect-cause
+    least_certainty: 0.2
     terms:
       - because
       - on the (ground|grounds) that
@@ -9,6 +10,7 @@ groups:
       - (due|owing|thanks) to the fact that
   because-of:
     order: effect-cause
+    least_certainty: 0.2
     terms:
       - because of
       - (due|owing|thanks) (|in part |largely |mainly |partly )to
@@ -20,6 +22,7 @@ groups:
       - for (fear|lack|want) of
   caused-by:
     order: effect-cause
+    least_certainty: 0.2
     terms:
       - (caused|triggered|sparked|prompted|provoked|induced|fuelled|fueled|worsened|exacerbated|aggravated) by
       - caused (in part|partly|mainly|mostly|primarily|either|only) by
@@ -32,6 +35,7 @@ groups:
       - (die|died|dies) [(of|from)]
   causes:
     order: cause-effect
+    least_certainty: 0.2
     terms:
       - (cause|causes|caused)
       - (lead|leads|led) to
@@ -58,6 +62,7 @@ groups:
       - (due to|because of|as a result of|following) which
   so:
     order: cause-effect
+    least_certainty: 0.2
     terms:
       - (,|;|and) [so]
       - (,|;|and) [(therefore|thus|hence|consequently|as a result|as a consequence|for this reason)]
@@ -82,6 +87,7 @@ groups:
       - ^the reason (|for this |for that )(is|was) (that|because)
   since:
     order: effect-cause
+    least_certainty: 0.2
     terms:
       - since
       - given that
@@ -155,7 +161,8 @@ ignore:
   - (ever|long) since
   - since then
   - (the|a|of|for) killing
-  - (just|not) because
+  - (just|not|and|and partly|is it) because
+  - (and|or) (because of|due to)
   - (not|never|rarely|seldom|don't|doesn't|didn't|won't|cannot|can't) (|always |usually |necessarily )(cause|lead to|result in)
   - (not|never|isn't|aren't|wasn't) (|be )(due to|caused by|because of)
   - without causing
@@ -168,4 +175,4 @@ placeholders: [it, this, that, these, those, which, what, who, they, them, there
   is, are, was, be, can, may, it is, it's, this is, that is, that's, this can, it can, this may, it may, they can, so,
   me, him, her, us, one, some, other, right, something, anything, also, may be, can be,
   typically, usually, often, sometimes, however, for example, in addition, on the other hand, of course, no, yes,
-  most, many, cases, people]
+  thus, the potential, most, many, cases, people]
