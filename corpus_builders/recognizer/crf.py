@@ -6,7 +6,6 @@ forward-backward become four running maxima or sums, with no Python loop over to
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +51,7 @@ def gradient(weights: Floats, chain: Chain, gold: Edges) -> Floats:
     surprise = -np.exp(forward + backward - scores - np.logaddexp.reduce(forward[3]))  # (edge, token)
     surprise[range(4), gold] += 1
     slopes = np.zeros((chain.features.shape[1], COLUMNS), weights.dtype)
-    slopes.put(_edge_cells(scores.shape[1]), surprise)
+    _edge_cells(slopes)[:] = surprise
     starts, ends = surprise[0::2], surprise[1::2]
     slopes[RADIUS:-RADIUS, :2] = ((starts - ends).cumsum(1) + ends).T
     return slopes
@@ -80,7 +79,7 @@ def fit(examples: Sequence[tuple[Chain, Edges]], rows: int, seed: int) -> Floats
 def _edge_scores(weights: Floats, chain: Chain) -> Floats:
     """(edge, token). A labelling's score is the sum of its four edges' scores."""
     by_token = np.add.reduce(weights.take(chain.features, 0))
-    scores: Floats = np.add.reduce(by_token.take(_edge_cells(len(by_token) - 2 * RADIUS)))
+    scores: Floats = np.add.reduce(_edge_cells(by_token).copy())
     inside = by_token[RADIUS:-RADIUS, :2].T
     if chain.barrier is not None:
         inside[:, chain.barrier] = _IMPOSSIBLE
@@ -91,11 +90,11 @@ def _edge_scores(weights: Floats, chain: Chain) -> Floats:
     return scores
 
 
-@cache
-def _edge_cells(tokens: int) -> NDArray[np.intp]:
-    """(distance, edge, token): the cells of a flattened (padded token, column) table that score an edge."""
-    distance, edge, token = np.ogrid[: 2 * RADIUS + 1, :4, :tokens]
-    return np.asarray((token + distance) * COLUMNS + 2 + 4 * distance + edge)
+def _edge_cells(table: Floats) -> Floats:
+    """(distance, edge, token): a view of the cells of a (padded token, column) table that score an edge."""
+    row, cell = table.strides
+    shape = 2 * RADIUS + 1, 4, len(table) - 2 * RADIUS
+    return np.ndarray(shape, table.dtype, table, offset=2 * cell, strides=(row + 4 * cell, cell, row))
 
 
 def _sweep(scores: Floats, combine: np.ufunc) -> Floats:

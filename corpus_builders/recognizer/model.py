@@ -35,9 +35,9 @@ class Recognizer:
         trained = Weights.read(path)
         if trained.language != language:
             raise SettingsError(f"{path} is for the language {trained.language}, and the text is in {language}.")
-        if untrained := [name for name in finder.clue_list.groups if name not in trained.groups]:
+        if unknown := [name for name in finder.clue_list.groups if name not in trained.groups]:
             raise InputError(
-                f"{path} was not trained for the clue group {untrained[0]!r}. Put its terms in one of "
+                f"{path} was not trained for the clue group {unknown[0]!r}. Put its terms in one of "
                 f"{', '.join(trained.groups)}, or run `causalbert recognizer train` with these clues."
             )
         return cls(finder, trained if threshold is None else replace(trained, threshold=threshold))

@@ -2,6 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
@@ -11,6 +12,7 @@ import orjson
 
 from causalbert.core.errors import InputError
 from causalbert.core.staging import staged_file
+from causalbert.corpus_builders.recognizer.crf import COLUMNS
 from causalbert.corpus_builders.recognizer.gate import Gate
 from causalbert.corpus_builders.recognizer.marker import Marker, number_rows
 
@@ -52,7 +54,7 @@ class Weights:
         if not path.is_file():
             raise InputError(f"There is no weights file {path}. `causalbert recognizer train` makes one.")
         try:
-            with path.open("rb") as file, np.load(file) as archive:
+            with np.load(BytesIO(path.read_bytes())) as archive:
                 description = orjson.loads(archive["description"].tobytes())
                 weights = archive["crf"].astype(np.float32) / _STEPS_PER_UNIT
             if (version := description["feature_version"]) != FEATURE_VERSION:
@@ -60,7 +62,8 @@ class Weights:
                     f"{path} has features of version {version}, and this causalbert uses {FEATURE_VERSION}. "
                     "Train it again."
                 )
-            marker = Marker(number_rows(description["vocabulary"]), weights)
+            rows = 1 + sum(map(len, description["vocabulary"].values()))
+            marker = Marker(number_rows(description["vocabulary"]), weights.reshape(rows, COLUMNS))
             gate = Gate(**description["gate"])
             return cls(description["language"], description["groups"], description["threshold"], gate, marker)
         except (ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error):
