@@ -126,5 +126,5 @@ def _spellings(terms: Sequence[str], where: str, whole_words: bool) -> Iterator[
 
 
 def _lower(text: str) -> str:
-    """İ is the one letter whose lower case is longer, which would shift every offset after it."""
-    return text.replace("İ", "I").lower()
+    """With plain spaces, and of the same length: İ is the one letter whose lower case is longer."""
+    return text.replace("İ", "I").replace("\N{NO-BREAK SPACE}", " ").lower()

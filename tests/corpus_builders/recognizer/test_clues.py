@@ -28,7 +28,7 @@ def finder(tmp_path):
         (["Fine so far, so good."], [(0, 13, 15)]),
         (["It is thus true.", "Thus, it is."], [(1, 0, 4)]),
         (["He died of old age.", "A man of old."], [(0, 8, 10)]),
-        (["İİ 😀 é on ice"], [(0, 7, 9)]),
+        (["İİ 😀 é\xa0on ice"], [(0, 7, 9)]),
         (["Up and down.", "Up and down, so what?"], [(1, 3, 6), (1, 13, 15)]),
         ([], []),
     ],
