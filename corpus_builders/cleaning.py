@@ -19,6 +19,7 @@ LONGEST_SENTENCE = 2000
 """In characters. What runs on for longer is a list, a table or code."""
 
 _SHORTEST_SURE_SENTENCE = 12  # A shorter one is checked for being only punctuation.
+_MOST_UNCLOSED_TAGS = 10_000  # Parsing time grows with the square of the depth: 40,000 open <div>s took 10 s.
 _SCRIPT_SAMPLE = 200
 _CRAWLED = ("html", "crawl")
 
@@ -40,6 +41,9 @@ class Cleaner:
 
     def sentences(self, page: Page, drops: Counter[str]) -> list[str]:
         """A page's sentences. There are none where the page is dropped, and `drops` then says why."""
+        if page.markup == "html" and page.text.count("<") - 2 * page.text.count("</") > _MOST_UNCLOSED_TAGS:
+            drops["unclosed_tags_page"] += 1
+            return []
         text, signs_of_markup = repaired(_plain_text(page))
         text = self._prose(text, page.markup, drops)
         if text.strip() and not self._is_in_language(text, crawled=page.markup in _CRAWLED):

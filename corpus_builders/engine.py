@@ -1,5 +1,6 @@
 """Runs the steps of a build, here or on a cluster. Each result is kept on disk, so no finished work is repeated."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -25,6 +26,7 @@ REVISION = 1
 """Raise it when a change to the code changes what a stage writes, so that old caches are not reused."""
 
 _CLUSTER_WORKERS = 64
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _TASKS_PER_WORKER = 4
 _MOST_TASKS = 1000  # Slurm's default limit for a job array
 
@@ -83,7 +85,7 @@ class Job:
         with _watching(title, step, len(items)):
             if len(pending) <= 1 or (self.workers == 1 and self.settings.executor == "local"):
                 for number, item in pending:
-                    save(step.result(number), function(item))
+                    step.run_item(function, number, item)
             else:
                 from causalbert.corpus_builders.executors import execute
 
@@ -119,6 +121,15 @@ class Step:
     def finished(self) -> int:
         return sum(1 for _ in self.folder.glob("*.result"))
 
+    def run_item(self, function: Callable[[Item], Any], number: int, item: Item) -> None:
+        # A chunk is a great many small objects without cycles, which the collector would walk again and again.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        try:
+            save(self.result(number), function(item))
+        finally:
+            gc.set_threshold(*thresholds)
+
     def run_share(self, rank: int) -> None:
         """Runs in a worker. Executors lose or only log an exception, so it travels by file and stops the others."""
         failure = self.attempt / "failure"
@@ -126,7 +137,7 @@ class Step:
             function, items = load(self.share(rank))
             for number, item in items:
                 if not failure.exists():
-                    save(self.result(number), function(item))
+                    self.run_item(function, number, item)
         except (CausalBertError, OSError) as error:
             save(failure, error)
         except Exception:

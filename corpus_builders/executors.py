@@ -22,7 +22,8 @@ from datatrove.utils.logging import logger
 from causalbert.corpus_builders.engine import Step
 from causalbert.corpus_builders.settings import EngineSettings
 
-_WORKER_GIGABYTES = 2
+_SLURM_GIGABYTES = 2  # A limit, at which a worker is killed.
+_RAY_GIGABYTES = 1  # Only a reservation.
 
 
 def execute(step: Step, tasks: int, workers: int, settings: EngineSettings) -> None:
@@ -93,7 +94,7 @@ def _on_slurm(common: dict[str, Any], settings: EngineSettings) -> None:
         time="12:00:00",
         partition=None,
         qos=None,
-        mem_per_cpu_gb=_WORKER_GIGABYTES,
+        mem_per_cpu_gb=_SLURM_GIGABYTES,
         sbatch_args={"wait": "", **({"mem-per-cpu": None} if "mem" in options else {}), **options},
     )
     # sbatch has said why it failed, and the step will count what is missing.
@@ -108,7 +109,7 @@ def _on_ray(common: dict[str, Any], settings: EngineSettings) -> None:
         raise OSError("--executor ray needs Ray: pip install 'causalbert[ray]'") from None
     if not ray.is_initialized():
         ray.init(address=settings.ray_address, log_to_driver=False, logging_level=logging.ERROR)
-    RayPipelineExecutor(**common, mem_per_cpu_gb=1).run()
+    RayPipelineExecutor(**common, mem_per_cpu_gb=_RAY_GIGABYTES).run()
 
 
 _EXECUTORS = {"local": lambda common, _: _Local(**common).run(), "slurm": _on_slurm, "ray": _on_ray}

@@ -1,5 +1,6 @@
 """What the mined kinds make of a page and its relations. A `wiki` or `web` document is the page itself."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -35,12 +36,14 @@ def passages(page: Document, relations: Sequence[StoredRelation], _: str, drops:
     """Each passage is centred on the first relation not yet covered, then moved to fit the page and not to overlap."""
     sentences, free, used = page["sentences"], 0, 0
     extents = sorted(((*extent(one), one) for one in relations), key=lambda item: item[:2])
+    firsts = [first for first, *_rest in extents]
     for first, last, _relation in extents:
         centred = (first + last + 1 - PASSAGE_SENTENCES) // 2
         start = max(free, min(centred, len(sentences) - PASSAGE_SENTENCES))
         end = start + PASSAGE_SENTENCES
         if start <= first and last < end <= len(sentences):
-            inside = [(low, high, one) for low, high, one in extents if start <= low and high < end]
+            begun_inside = extents[bisect_left(firsts, start) : bisect_left(firsts, end)]
+            inside = [(low, high, one) for low, high, one in begun_inside if high < end]
             causal_sentences = sorted({index for low, high, _one in inside for index in (low, high)})
             yield page | {
                 "id": f"{page['id']}#{start}",

@@ -30,6 +30,7 @@ def _character(entity: re.Match[str]) -> str:
 _REPAIRS = [
     _Repair("&", re.compile(r"&(?:[a-zA-Z][a-zA-Z0-9]{1,7}|#\d{1,7}|#x[0-9a-fA-F]{1,6});"), _character),
     _Repair(_LINE_BREAKS, re.compile(f"\r\n|[{_LINE_BREAKS}]"), "\n"),
+    _Repair("\x1b", re.compile(r"\x1b\[[0-9;]*m"), ""),  # terminal colours
     _Repair(_INVISIBLE, re.compile(f"[{_INVISIBLE}]"), ""),
     _Repair("<", re.compile(r"<(?i:br) ?/?>"), "\n"),
     _Repair("<", re.compile(rf"</?(?:{_TAGS})(?: [^<>\n=]{{1,30}}=[^<>\n]{{0,200}})? ?/?>"), ""),

@@ -85,7 +85,7 @@ class BuildSettings(EngineSettings, ArtifactSettings):
     dataset_split: str = "train"
     """The split of a Hugging Face data set."""
     skip_damaged: bool = False
-    """Keep what can be read of damaged or cut-off files. Each fault is still named and counted."""
+    """Keep what can be read of damaged or cut-off files. Faults are counted, and the first ten named."""
     clues: Annotated[Path | None, UNRECORDED] = None
     """Your own clue terms for the recognizer."""
     weights: Annotated[Path | None, UNRECORDED] = None

@@ -33,13 +33,17 @@ def test_prose_keeps_its_case_and_characters():
 
 
 def test_what_extractors_leave_is_removed():
-    text = "Paris (; born 1900) was <b>big</b> () &amp; old.<br>It had\tsoft\xadware.\r\nWe get formula_3 here.\n..."
+    text = "Paris (; born 1900) was <b>big</b> () &amp; old.<br>It \x1b[32mhad\tsoft\xadware.\r\nWe get formula_3 here.\n..."
     expected = ["Paris (born 1900) was big & old.", "It had software."]
     assert clean(text) == (expected, {"markup_sentence": 1, "wordless_sentence": 1})
 
 
 def test_a_sentence_without_end_is_dropped():
     assert clean("This stays. " + "Word " * 500) == (["This stays."], {"too_long_sentence": 1})
+
+
+def test_html_that_would_stall_the_parser_is_dropped():
+    assert clean("<div>" * 20_000 + ENGLISH, "html") == ([], {"unclosed_tags_page": 1})
 
 
 def test_wrapped_lines_are_joined_and_headings_are_not():
