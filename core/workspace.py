@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from causalbert.core import hub
-from causalbert.core.artifacts import MANIFEST, Artifact, Identity, Input
+from causalbert.core.artifacts import MANIFEST, Artifact, Identity, Input, fingerprint_of
 from causalbert.core.cards import Card, write_card
 from causalbert.core.errors import ArtifactError, SettingsError
 from causalbert.core.progress import say
@@ -60,24 +60,24 @@ class Workspace:
 
     def open(self, kind: str, reference: str) -> Artifact:
         """One of our artifacts, by its name here, its folder or its hub id."""
-        folder, _ = self._locate(kind, reference)
-        return Artifact.read(folder, kind)
+        folder, commit = self._locate(kind, reference)
+        return _at_commit(Artifact.read(folder, kind), commit)
 
     def find(self, kind: str, reference: str) -> Input:
         """A "model" or "tokenizer", whether we made it or not. Its folder is `paths[0]`."""
-        folder, downloaded = self._locate(kind, reference)
+        folder, commit = self._locate(kind, reference)
         if (folder / MANIFEST).exists():
             artifact = Artifact.read(folder)
             if artifact.kind != "run":
-                return artifact.as_input()
+                return _at_commit(artifact, commit).as_input()
             if not (folder / "model").exists():
                 raise ArtifactError(
                     f"The run {artifact.name} has not finished. Repeat its command to resume it, "
                     f"or give one of the folders in {folder / 'checkpoints'}."
                 )
             return Artifact.read(folder / "model").as_input()
-        if downloaded:
-            return Input(reference, folder.name, (folder,))
+        if commit:
+            return Input(reference.partition("@")[0], commit, (folder,))
         files = Input.of_files(folder.resolve().name, sorted(path for path in folder.iterdir() if path.is_file()))
         return Input(files.name, files.fingerprint, (folder,))
 
@@ -147,19 +147,20 @@ class Workspace:
                 write_card(artifact, card)
         return Artifact.read(folder)
 
-    def _locate(self, kind: str, reference: str) -> tuple[Path, bool]:
-        """The folder that a reference means, and whether it came from the hub."""
+    def _locate(self, kind: str, reference: str) -> tuple[Path, str | None]:
+        """The folder that a reference means, and its commit if it came from the hub."""
         is_name = bool(_NAME.fullmatch(reference))
         # A checkpoint carries its tokenizer, so a run's name will do for one.
         homes = (kind, "run") if kind == "tokenizer" else (kind,)
         places = [self.folder(home, reference) for home in homes if is_name]
         for folder in (*places, Path(reference).expanduser()):
             if reference and folder.is_dir():
-                return folder, False
+                return folder, None
         message = f"There is no {kind} {reference!r} in {self.root}, and no such folder."
         if hub.could_be_hub_id(kind, reference):
             try:
-                return hub.download(kind, reference), True
+                folder = hub.download(kind, reference)
+                return folder, folder.name
             except ArtifactError as error:
                 message += f" {error}"
         if names := self.names(kind):
@@ -167,3 +168,8 @@ class Workspace:
         if is_name and kind in _COMMANDS:
             message += f"\nTo make it: {_COMMANDS[kind].format(reference)}"
         raise ArtifactError(message)
+
+
+def _at_commit(artifact: Artifact, commit: str | None) -> Artifact:
+    """Anyone who can write to a repository can change its files and leave the manifest as it was."""
+    return replace(artifact, fingerprint=fingerprint_of([artifact.fingerprint, commit])) if commit else artifact
