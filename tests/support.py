@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -37,6 +38,59 @@ def write_corpus(root, name, documents, kind="web", language="en"):
 
 def metrics(root, name):
     return [json.loads(line) for line in (root / "runs" / name / "metrics.jsonl").read_text().splitlines()]
+
+
+TINY = {"corpus": "web", "size": "tiny", "steps": 6, "batch_size": 7, "max_length": 32, "learning_rate": 1e-3}
+
+
+def tiny_settings(root, **changes):
+    """A run of a second or so. A change to None brings back the default."""
+    settings = {"workspace": root, "precision": "fp32", "log_every": 1, "eval_size": 20, **TINY, **changes}
+    if "from" in settings:
+        del settings["size"]
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def pretrain_tiny(root, **changes):
+    from causalbert.pretrain.settings import PretrainSettings
+    from causalbert.pretrain.training import pretrain
+
+    return pretrain(PretrainSettings.parse(tiny_settings(root, **changes)))
+
+
+def plan_tiny(root, **changes):
+    from causalbert.pretrain.plan import Plan
+    from causalbert.pretrain.settings import PretrainSettings
+
+    return Plan.of(PretrainSettings.parse(tiny_settings(root, **changes)))
+
+
+def pretrain_command(root, launcher=None, **changes):
+    arguments = flags(**tiny_settings(root, **changes))
+    if launcher is None:
+        return [sys.executable, str(ROOT / "pretrain" / "run.py"), *arguments]
+    return launch_command(launcher, "pretrain/run.py", *arguments)
+
+
+def weights_of(root, name, folder="model"):
+    from safetensors.torch import load_file
+
+    return load_file(root / "runs" / name / folder / "model.safetensors")
+
+
+def padded(batch, pad_id=0):
+    """A batch of sequences as stock transformers takes it."""
+    import torch
+
+    tokens, columns = batch.per_token, {}
+    columns["input_ids"], columns["token_type_ids"] = (tokens["ids"], pad_id), (tokens["segments"], 0)
+    columns["attention_mask"] = (np.ones_like(tokens["ids"]), 0)
+    if "labels" in tokens:
+        columns["labels"] = (np.where(tokens["label_weights"] > 0, tokens["labels"], -100), -100)
+    return {
+        name: torch.nn.utils.rnn.pad_sequence(torch.tensor(values).split(batch.lengths.tolist()), True, padding)
+        for name, (values, padding) in columns.items()
+    }
 
 
 def flags(**settings):

@@ -16,6 +16,7 @@ from causalbert.core.encoder.packing import pack
 from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.errors import TrainingError
 from causalbert.core.training.accelerate_step import AccelerateStep
+from causalbert.core.training.allocator import keep_freed_memory
 from causalbert.core.training.graphed_step import GraphedStep
 from causalbert.core.training.processes import DTYPES, Processes
 from causalbert.core.training.settings import TrainingSettings
@@ -30,6 +31,8 @@ class Engine:
         self.start: State | None = State.of(model)
         """The weights that the model came with, until `begin` is done with them."""
         on_gpu = processes.device.type == "cuda"
+        if not on_gpu:
+            keep_freed_memory()
         # ZeRO's hooks swap a layer's weights as it runs, which compiled code does not expect.
         compile_by_default = on_gpu and not processes.use_deepspeed and find_spec("triton") is not None
         self.compiled = compile_by_default if settings.compile is None else settings.compile

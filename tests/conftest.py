@@ -1,0 +1,40 @@
+import os
+
+# Tests run side by side, and a bit-for-bit comparison needs the same number of threads in every process.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+import shutil
+
+import pytest
+
+from causalbert.tokenizer.settings import TokenizerSettings
+from causalbert.tokenizer.training import train_tokenizer
+from support import sample_documents, write_corpus
+
+
+@pytest.fixture(scope="session")
+def prepared(tmp_path_factory):
+    """A workspace with the corpora `web` and `pairs`, and the default tokenizer. Tests must not change it."""
+    root = tmp_path_factory.mktemp("prepared")
+    documents = sample_documents()
+    write_corpus(root, "web", documents)
+    write_corpus(root, "pairs", [one[at : at + 2] for one in documents for at in (0, 2, 4)], kind="pairs")
+    train_tokenizer(TokenizerSettings(name="default-en", corpus="web", vocab_size=600, workspace=root))
+    return root
+
+
+@pytest.fixture
+def root(prepared, tmp_path):
+    """A copy of `prepared` for one test."""
+    return shutil.copytree(prepared, tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def checkpoint(prepared, tmp_path_factory):
+    """The folder of a tiny, briefly pre-trained model."""
+    from causalbert.pretrain.settings import PretrainSettings
+    from causalbert.pretrain.training import pretrain
+
+    root = shutil.copytree(prepared, tmp_path_factory.mktemp("pretrained") / "workspace")
+    settings = {"size": "tiny", "steps": 30, "batch_size": 8, "max_length": 64, "learning_rate": 1e-3}
+    return pretrain(PretrainSettings(corpus="web", workspace=root, **settings)).path
