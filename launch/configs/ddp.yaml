@@ -1,0 +1,5 @@
+# Every GPU holds the whole model. Set --num_processes to the number of GPUs.
+compute_environment: LOCAL_MACHINE
+distributed_type: MULTI_GPU
+num_machines: 1
+num_processes: 2

@@ -1,0 +1,8 @@
+# ZeRO-3 shards the optimizer's state, the gradients and the weights. Set --num_processes to the number of GPUs.
+compute_environment: LOCAL_MACHINE
+distributed_type: DEEPSPEED
+num_machines: 1
+num_processes: 2
+deepspeed_config:
+  zero_stage: 3
+  deepspeed_multinode_launcher: standard
