@@ -19,7 +19,8 @@ def prepared(tmp_path_factory):
     documents = sample_documents()
     write_corpus(root, "web", documents)
     write_corpus(root, "pairs", [one[at : at + 2] for one in documents for at in (0, 2, 4)], kind="pairs")
-    train_tokenizer(TokenizerSettings(name="default-en", corpus="web", vocab_size=600, workspace=root))
+    # An odd size, so that two processes can't shard the weights evenly.
+    train_tokenizer(TokenizerSettings(name="default-en", corpus="web", vocab_size=601, workspace=root))
     return root
 
 

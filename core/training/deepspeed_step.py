@@ -9,7 +9,7 @@ from accelerate import Accelerator
 from deepspeed import utils as zero
 from torch import Tensor, nn
 
-from causalbert.core.encoder.model import Layer
+from causalbert.core.encoder.model import Encoder, Layer
 from causalbert.core.encoder.packing import Packed
 from causalbert.core.errors import SettingsError
 from causalbert.core.training.optimizer import MOMENTS, adamw, create_moments
@@ -34,6 +34,8 @@ class DeepSpeedStep:
         _configure(accelerator.state.deepspeed_plugin.deepspeed_config, settings, precision)
         # ZeRO-3 gathers a module's weights when it is called, and the last layer reads its parts' weights directly.
         zero.set_z3_leaf_modules(model, [Layer])
+        # Accelerate works out "auto" bucket sizes from `model.config`.
+        vars(model)["config"] = next(module.config for module in model.modules() if isinstance(module, Encoder))
         self.engine, _ = accelerator.prepare(model, adamw(model, settings.weight_decay, 0.0))
         # ZeRO 1 and 2 index the moments once the first parameter group has stepped, and would miss the second's.
         create_moments(self.engine.basic_optimizer)
@@ -66,15 +68,25 @@ class DeepSpeedStep:
         return State(weights, moments, updates, loss_scale)
 
     def restore(self, state: State) -> None:
-        device = self.processes.device
+        sharded = self.engine.zero_optimization_stage() == 3
+        set_weight = zero.safe_set_local_fp32_param if sharded else zero.safe_set_full_fp32_param
+        set_moment = zero.safe_set_local_optimizer_state if sharded else zero.safe_set_full_optimizer_state
+
+        def ours(whole: Tensor) -> Tensor:
+            """ZeRO-3's own setters for whole tensors fail where the processes do not divide the size."""
+            if sharded:
+                padded = nn.functional.pad(whole.flatten(), (0, -whole.numel() % self.processes.count))
+                whole = padded.view(self.processes.count, -1)[self.processes.rank]
+            return whole.to(self.processes.device)
+
         for name, weight in self.trained.items():
-            zero.safe_set_full_fp32_param(weight, state.weights[name].to(device))
+            set_weight(weight, ours(state.weights[name]))
         # A step that changes nothing copies the weights to their working precision, and makes the moments reachable.
         self.train(self.rehearsal, learning_rate=0.0)
         for name, weight in self.trained.items():
             for moment in MOMENTS:
                 value = state.moments.get(f"{moment}/{name}", torch.zeros(state.weights[name].shape))
-                zero.safe_set_full_optimizer_state(weight, value.to(device), moment)
+                set_moment(weight, ours(value), moment)
         for slot in self.engine.basic_optimizer.state.values():
             slot["step"].fill_(state.updates)
         if self.precision == "fp16" and state.loss_scale:

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib.util import find_spec
@@ -36,6 +37,8 @@ class Processes:
         self.device: torch.device = state.device
         if torch.distributed.is_initialized():
             atexit.register(state.destroy_process_group)
+            # Gloo's threads need the interpreter to free their last tensors, and abort the process if it has gone.
+            atexit.register(time.sleep, 0.2)
 
     @property
     def is_first(self) -> bool:
