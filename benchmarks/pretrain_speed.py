@@ -111,10 +111,8 @@ def main() -> None:
     print(f"{given.size}, {plan.config.vocab_size:,} words, batch {given.batch_size}, mean length {mean_length:.0f}")
     timed = {name: values[warm_ups:] for name, values in speeds.items()}
     for name, values in timed.items():
-        ratio = np.median(values) / np.median(timed["stock"])
-        print(
-            f"{name:<11}{np.median(values):>9,.0f} real tokens/s ({min(values):,.0f} to {max(values):,.0f}), {ratio:.2f}x"
-        )
+        speed, spread = np.median(values), f"{min(values):,.0f} to {max(values):,.0f}"
+        print(f"{name:<11}{speed:>9,.0f} real tokens/s ({spread}), {speed / np.median(timed['stock']):.2f}x")
 
 
 if __name__ == "__main__":

@@ -73,14 +73,14 @@ def run_task(task: Task, processes: Processes) -> Artifact:
 
 def _train(task: Task, processes: Processes, scratch: Path) -> Weights:
     settings = task.settings
-    engine = Engine(_starting_model(task), settings, processes, next(task.batches(0))[0])
+    engine = Engine(starting_model(task), settings, processes, next(task.batches(0))[0])
     say(f"Fine-tuning {task.checkpoint.input.name} with {settings.method}, {task.steps:,} steps. {engine.describe()}.")
     schedule = Schedule(steps=task.steps, peak_rate=settings.learning_rate, warmup_fraction=settings.warmup_fraction)
     weights, _ = train(engine, Job(title=settings.name, folder=scratch, schedule=schedule, batches=task.batches))
     return weights
 
 
-def _starting_model(task: Task) -> Method:
+def starting_model(task: Task) -> Method:
     """Each of a method's readers starts from the checkpoint. Role embeddings and heads start random."""
     pretrained = read_stock(task.checkpoint.folder, task.checkpoint.config)
     if "encoder.pooler.weight" not in pretrained:

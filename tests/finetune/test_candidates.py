@@ -1,0 +1,123 @@
+import json
+
+import pytest
+
+from causalbert.core.errors import InputError
+from causalbert.finetune.candidates import ROLES, read_candidates
+from causalbert.finetune.encoding import CandidateEncoder
+from causalbert.finetune.labels import read_labelled
+from causalbert.finetune.splits import Splits
+from causalbert.tokenizer.loading import Tokenizer
+
+TEXT = "The rain stopped the train."
+ROW = {"id": "7", "text": TEXT, "cause": [4, 8], "effect": [9, 16], "judgments": {"A": 1, "B": 0, "C": 1}}
+
+
+def write(path, *rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def summary(path, columns=()):
+    return [
+        (one.candidate.id, one.candidate.content, one.judgments, one.label) for one in read_labelled([path], columns)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("table", "columns"),
+    [
+        (
+            f"id,text,cause,effect,judgment:A,judgment:B,judgment:C,judgment:D\n"
+            f'7,{TEXT},"[4, 8]",stopped,yes,FALSE,1.0,\n',
+            [],
+        ),
+        (
+            "id,text,cause,effect,annotator,judgment\n"
+            + "".join(f"7,{TEXT},rain,stopped,{one}\n" for one in ("A,1", "B,0", "C,1")),
+            [],
+        ),
+        (
+            f"No,Sentence,cause,effect,R1,judgment:B,judgment:C\n7,{TEXT},rain,stopped,1,0,1\n",
+            ["id=No", "text=Sentence", "judgment:A=R1"],
+        ),
+    ],
+)
+def test_tables_say_the_same_as_json_lines(table, columns, tmp_path):
+    (tmp_path / "a.csv").write_text(table)
+    assert summary(tmp_path / "a.csv", columns) == summary(write(tmp_path / "a.jsonl", ROW))
+
+
+def test_the_label_is_the_strict_majority_unless_it_is_given(tmp_path):
+    opinions = [
+        {"votes": [2, 3]},
+        {"votes": [3, 3]},
+        {"judgments": {"A": 1, "B": 0, "C": None}},
+        {"votes": [9, 1], "label": 1},
+    ]
+    found = read_labelled([write(tmp_path / "a.jsonl", *({"text": TEXT, **one} for one in opinions))], [])
+    assert [one.label for one in found] == [1, 0, 0, 1]
+    assert [one.is_tie for one in found] == [False, True, True, False]
+    assert [one.label_overrules_majority for one in found] == [False, False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"effect": [9, 28]}, r"`effect` is \[9, 28\], which lies outside its text of 27 characters"),
+        ({"cause": [-1, 3]}, "outside its text"),
+        ({"cause": [8, 4]}, "empty"),
+        ({"cause": [4.5, 8]}, r"must be \[start, end\]"),
+        ({"cause": "snow"}, "is not in its text"),
+        ({"cause": "ain"}, "stands 2 times"),
+        ({"cause": None}, "Both a cause and an effect"),
+        ({"cause": [9, 16]}, "the same span"),
+        ({"cause_argument": [0, 3]}, "either cause and effect"),
+        ({"judgments": {"A": 2}}, "`judgment:A` is 2"),
+        ({"judgments": None}, "no label, judgments or votes"),
+        ({"id": "7"}, "id '7' is already used at .*line 1"),
+        ({"text": " "}, "must be some text"),
+    ],
+)
+def test_a_bad_candidate_is_named_with_its_line(change, message, tmp_path):
+    with pytest.raises(InputError, match=f"a.jsonl, line 2: .*{message}"):
+        summary(write(tmp_path / "a.jsonl", ROW, ROW | {"id": "8"} | change))
+
+
+def test_a_missing_dev_is_split_off_by_group(tmp_path):
+    write(tmp_path / "train.jsonl", *({"text": f"Text {n}.", "group": n // 4, "label": n % 2} for n in range(200)))
+    splits = Splits.read(tmp_path, [])
+    assert (len(splits.train), len(splits.scored["dev"]), splits.reported_part) == (180, 20, "dev")
+    assert not {one.group for one in splits.train} & {one.group for one in splits.scored["dev"]}
+
+
+def test_leaks_and_a_single_class_are_reported(tmp_path):
+    write(tmp_path / "dev.jsonl", ROW)
+    write(tmp_path / "train.jsonl", ROW)
+    with pytest.raises(InputError, match="has the label 1"):
+        Splits.read(tmp_path, [])
+    write(tmp_path / "train.jsonl", ROW, {"text": "Other.", "label": 0})
+    assert "1 of 1 dev candidates are also in train" in Splits.read(tmp_path, []).notes[0]
+
+
+def roles_by_word(tokenizer, max_length, path, row):
+    sequences = CandidateEncoder(tokenizer, max_length).encode(list(read_candidates(write(path / "a.jsonl", row))))
+    ids, roles = sequences.per_token["ids"], sequences.per_token["roles"]
+    assert (ids[0], ids[-1], roles[0], roles[-1]) == (tokenizer.cls_id, tokenizer.sep_id, 0, 0)
+    return len(ids), {ROLES[role]: ids[roles == role].tolist() for role in set(roles) - {0}}
+
+
+def test_the_four_roles_fall_on_their_tokens_after_an_emoji(checkpoint, tmp_path):
+    tokenizer = Tokenizer.load(checkpoint)
+    words = dict(zip(ROLES[1:], ["snow", "fell", "northern roads", "closed"], strict=True))
+    _, found = roles_by_word(tokenizer, 64, tmp_path, {"text": "🌨 When snow fell, the northern roads closed.", **words})
+    assert found == {role: tokenizer.encode([word]).ids.tolist() for role, word in words.items()}
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 99), (99, 0), (50, 50)])
+def test_a_long_text_keeps_a_window_with_both_spans(before, after, checkpoint, tmp_path):
+    tokenizer = Tokenizer.load(checkpoint)
+    row = {"text": "the " * before + "rain and the wind" + " the" * after, "cause": "rain", "effect": "wind"}
+    length, found = roles_by_word(tokenizer, 16, tmp_path, row)
+    assert length == 16
+    assert found["cause_predicate"] + found["effect_predicate"] == tokenizer.encode(["rain wind"]).ids.tolist()

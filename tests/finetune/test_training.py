@@ -1,0 +1,179 @@
+import json
+import shutil
+
+import pytest
+from sklearn.metrics import average_precision_score, f1_score
+
+from causalbert.core.errors import ArtifactError, InputError, SettingsError
+from causalbert.core.training.checkpoints import Checkpoints
+from causalbert.finetune.classifier import Classifier
+from causalbert.finetune.comparison import compare
+from causalbert.finetune.prediction import evaluate, predict
+from causalbert.finetune.settings import CompareSettings, EvaluateSettings, FinetuneSettings, PredictSettings
+from causalbert.finetune.training import finetune
+from support import DDP, SAMPLE, flags, launch_command, run, zero
+
+DATA = SAMPLE / "candidates"
+QUICK = {"data": DATA, "epochs": 1, "learning_rate": 1e-3, "precision": "fp32"}
+
+
+def rows_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def probabilities(folder):
+    return [row["probability"] for row in rows_of(folder / "test_predictions.jsonl")]
+
+
+def tune(root, checkpoint, name="it", **changes):
+    return finetune(FinetuneSettings(name=name, workspace=root, checkpoint=checkpoint, **QUICK | changes))
+
+
+def changed_data(folder, change, parts=("train", "dev", "test")):
+    folder.mkdir()
+    for path in DATA.glob("*.jsonl"):
+        rows = [change(row) if path.stem in parts else row for row in rows_of(path)]
+        (folder / path.name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def trained(checkpoint, tmp_path_factory):
+    return tune(tmp_path_factory.mktemp("trained"), checkpoint, epochs=8, batch_size=16, precision=None)
+
+
+def test_ru_learns_and_its_scores_are_scikit_learns(trained):
+    labels = [sum(row["judgments"].values()) >= 2 for row in rows_of(DATA / "test.jsonl")]
+    predictions, scores = rows_of(trained.path / "test_predictions.jsonl"), trained.counts["metrics"]["test"]
+    assert scores["average_precision"] == pytest.approx(average_precision_score(labels, probabilities(trained.path)))
+    assert scores["f1"] == pytest.approx(f1_score(labels, [row["label"] for row in predictions]))
+    assert scores["average_precision"] > sum(labels) / len(labels) + 0.2
+    for row in predictions:
+        assert list(row["annotators"]) == ["A", "B", "C"]
+        assert row["probability"] == pytest.approx(
+            sum(one["probability"] * one["weight"] for one in row["annotators"].values()), abs=1e-6
+        )
+
+
+def test_a_moved_classifier_predicts_and_scores_as_it_did(trained, tmp_path):
+    moved = shutil.copytree(trained.path, tmp_path / "moved")
+    output = predict(PredictSettings(file=DATA / "test.jsonl", classifier=moved, output=tmp_path / "out.jsonl"))
+    assert rows_of(output) == rows_of(trained.path / "test_predictions.jsonl")
+    assert (
+        vars(evaluate(EvaluateSettings(file=DATA / "test.jsonl", classifier=moved)))
+        == trained.counts["metrics"]["test"]
+    )
+
+
+def test_a_candidate_is_never_scored_without_its_spans(trained):
+    classifier, near = (
+        Classifier.from_pretrained(trained.path),
+        {"text": "rain and wind", "cause": "rain", "effect": "wind"},
+    )
+    far = near | {"text": "rain " + "and " * 100 + "wind"}
+    first, second, third = classifier.predict([near, far, near | {"id": 9}])
+    assert (second["id"], second["probability"], second["label"]) == ("2", None, None)
+    assert "stretch over" in second["error"]
+    assert (third["id"], third["probability"]) == (9, pytest.approx(first["probability"], abs=1e-3))
+    assert classifier.predict([far])[0]["probability"] is None
+    with pytest.raises(InputError, match="no cause and effect"):
+        classifier.predict([{"text": "rain and wind"}])
+
+
+def test_a_failed_prediction_leaves_files_as_they_were(trained, tmp_path):
+    file, output = tmp_path / "in.jsonl", tmp_path / "out.jsonl"
+    file.write_text((DATA / "dev.jsonl").read_text() + '{"text": "Rain.", "cause": [0, 4], "effect": [4, 9]}\n')
+    output.write_text("earlier")
+    with pytest.raises(InputError, match=r"line 101: .*outside its text"):
+        predict(PredictSettings(file=file, classifier=trained.path, output=output))
+    with pytest.raises(SettingsError, match="is the input"):
+        predict(PredictSettings(file=file, classifier=trained.path, output=file))
+    assert output.read_text() == "earlier"
+    assert sorted(tmp_path.iterdir()) == [file, output]
+
+
+@pytest.mark.parametrize(
+    ("parts", "change", "message"),
+    [
+        (["test"], {"effect": [0, 999]}, "test.jsonl, line 1: .*outside its text"),
+        (["dev"], {"text": "a " * 99, "cause": [0, 1], "effect": [180, 181]}, "dev.jsonl, line 1: .*stretch over"),
+        (["train"], {"judgments": {"D": 1}}, "names 4 annotators. Use vanilla"),
+        (["train"], {"judgments": {"A": 1, "B": 0}}, "line 1: C has not judged it"),
+    ],
+)
+def test_bad_data_is_refused_before_training(parts, change, message, checkpoint, tmp_path):
+    firsts = {rows_of(path)[0]["id"] for path in DATA.glob("*.jsonl")}
+    data = changed_data(tmp_path / "data", lambda row: row | change if row["id"] in firsts else row, parts)
+    with pytest.raises(InputError, match=message):
+        tune(tmp_path / "workspace", checkpoint, data=data)
+    assert not (tmp_path / "workspace").exists()
+
+
+def test_test_labels_and_the_score_field_never_reach_training(checkpoint, tmp_path):
+    plain = tune(tmp_path, checkpoint, method="vanilla")
+    data = changed_data(tmp_path / "data", lambda row: row | {"expert": 1 - row["judgments"]["A"]})
+    other = tune(tmp_path, checkpoint, "other", method="vanilla", data=data, score_field="expert")
+    assert probabilities(other.path) == probabilities(plain.path)
+    assert other.counts["metrics"]["test"]["positive"] == sum(row["expert"] for row in rows_of(data / "test.jsonl"))
+
+
+def test_the_threshold_is_tuned_only_where_labels_overrule_the_majority(trained, checkpoint, tmp_path):
+    data = changed_data(tmp_path / "data", lambda row: row | {"label": min(row["judgments"].values())})
+    tuned = tune(tmp_path, checkpoint, data=data)
+    assert trained.counts["threshold"] == 0.5 != Classifier.from_pretrained(tuned.path).design.threshold
+    assert tuned.counts["metrics"]["dev"]["recall"] > 0
+
+
+def test_an_interrupted_run_resumes_exactly(checkpoint, tmp_path, monkeypatch, capsys):
+    save = Checkpoints.save
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoints, "save", save_and_stop)
+        tune(tmp_path, checkpoint, epochs=2, save_every=9)
+    resumed = tune(tmp_path, checkpoint, epochs=2)
+    assert "after step 9" in capsys.readouterr().err
+    assert probabilities(resumed.path) == probabilities(tune(tmp_path, checkpoint, "unbroken", epochs=2).path)
+    assert not list((tmp_path / "cache").iterdir())
+
+
+@pytest.mark.parametrize("back_end", ["DDP", "ZeRO-3"])
+def test_two_processes_compare_as_one_does(back_end, checkpoint, tmp_path):
+    settings = QUICK | {"dropout": 0, "batch_size": 57, "workspace": tmp_path}  # the last batch has one candidate
+    arguments = flags(**settings, checkpoints=checkpoint, methods=["vanilla", "ru"], seeds=1)
+    said = run(launch_command(DDP if back_end == "DDP" else zero(3), "finetune/compare.py", "two", *arguments))
+    assert "2 processes" in said
+    assert said.count("Average precision") == 1
+    for method in ("vanilla", "ru"):
+        expected = finetune(FinetuneSettings(name=method, checkpoint=checkpoint, method=method, **settings))
+        assert probabilities(tmp_path / "classifiers" / f"two.web.{method}.0") == pytest.approx(
+            probabilities(expected.path), abs=1e-4
+        )
+
+
+def test_a_comparison_reports_each_classifier_and_trains_only_what_is_missing(checkpoint, tmp_path, capsys):
+    def compared(**changes):
+        return compare(
+            CompareSettings(name="c", workspace=tmp_path, checkpoints=checkpoint, methods="vanilla", **QUICK | changes)
+        )
+
+    compared(seeds=1)
+    with pytest.raises(ArtifactError, match="seeds: was 1, now 2"):
+        compared(seeds=2)
+    capsys.readouterr()
+    compared(seeds=2, overwrite=True)
+    assert capsys.readouterr().err.count("Fine-tuning") == 1
+    scores = [
+        json.loads((tmp_path / "classifiers" / f"c.web.vanilla.{seed}" / "metrics.json").read_text())["test"]
+        for seed in (0, 1)
+    ]
+    first, second = (100 * one["average_precision"] for one in scores)
+    (row,) = json.loads((tmp_path / "reports" / "c" / "results.json").read_text())["rows"]
+    assert 100 * row["average_precision"] == pytest.approx((first + second) / 2)
+    assert (
+        f"{(first + second) / 2:.1f} ± {abs(first - second) / 2**0.5:.1f}"
+        in (tmp_path / "reports" / "c" / "report.md").read_text()
+    )
