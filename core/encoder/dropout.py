@@ -11,7 +11,7 @@ _INTEGER_OF_SIZE = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 def dropout(x: Tensor, probability: float) -> Tensor:
     if probability == 0:
         return x
-    if x.is_cuda or torch.compiler.is_compiling():
+    if not x.is_cpu or torch.compiler.is_compiling():
         return F.dropout(x, probability)
     return x * _noise(x, probability)
 

@@ -30,7 +30,7 @@ class Embeddings(Region):
         x = self.words(ids) + self.positions(positions + self.config.first_position)
         x = x + torch.where(segments[:, None] == 0, kinds[0], kinds[-1])
         x = self.norm(x if features is None else x + features)
-        if not x.is_meta and torch.is_autocast_enabled(x.device.type):
+        if torch.is_autocast_enabled(x.device.type):
             x = x.to(torch.get_autocast_dtype(x.device.type))
         return dropout(x, self.config.hidden_dropout_prob * self.training)
 

@@ -104,6 +104,7 @@ def test_the_flash_operator_is_called_as_its_contract_says(tmp_path, monkeypatch
 def test_the_gpu_path_traces_as_one_graph_for_any_row_size(monkeypatch):
     """On the meta device, PyTorch checks the flash operator's shapes, forwards and backwards."""
     monkeypatch.setattr(encoder_module, "has_flash_attention", lambda *_: True)
+    monkeypatch.setattr(torch, "is_autocast_enabled", lambda *_: False)  # it does not know the meta device
     with torch.device("meta"):
         encoder = Encoder(EncoderConfig(**SHAPE)).bfloat16()
     for layer in encoder.layers:

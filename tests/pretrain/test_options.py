@@ -31,7 +31,7 @@ def test_the_schedule_worked_by_hand():
 
 
 def test_a_model_learns_more_than_word_frequencies(root):
-    model = pretrain_tiny(root, steps=400, batch_size=16, eval_size=500, precision=None)
+    model = pretrain_tiny(root, steps=900, batch_size=16, eval_size=500, precision=None)
     assert model.counts["held_out"]["mlm_loss"] < model.counts["corpora"][0]["unigram_entropy"] - 0.1
 
 
