@@ -29,7 +29,6 @@ from causalbert.corpus_builders.recognizer.model import Recognizer
 
 CLI = [sys.executable, "-c", "from causalbert.launch.cli import main; main()"]
 READER_SECONDS = 1.5
-PLAIN_PIPELINE_STRIDE = 3
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,8 @@ def plain_pipeline(source: Path) -> None:
 def time_builds(data: Path, scratch: Path) -> float:
     """Returns how many times the plain pipeline's CPU time is ours."""
     web = write_source(scratch / "web.jsonl.zst", pages_of(data / "text/en-web.jsonl.zst"))
-    time_build("`causal`, English web", web, "causal")
+    plain = time_command("plain pipeline, English web", web, [sys.executable, __file__, "--plain", web.path])
+    ours = time_build("`causal`, English web", web, "causal")
     time_build("then `pairs`, from the cache", web, "pairs", cached=True)
     time_build("then `web --match causal`, from the cache", web, "web", "--match", "causal", cached=True)
     time_build("`causal`, English web, 2 workers", web, "causal", workers=2)
@@ -121,12 +121,7 @@ def time_builds(data: Path, scratch: Path) -> float:
     time_build("`causal`, English Wikipedia", wiki, "causal")
     japanese = write_source(scratch / "ja.jsonl.zst", pages_of(*sorted(data.glob("text/ja-*"))))
     time_build("`causal`, Japanese Wikipedia and Wikinews", japanese, "causal", "--language", "ja")
-    chosen = (page for number, page in enumerate(pages_of(web.path)) if number % PLAIN_PIPELINE_STRIDE == 0)
-    third = write_source(scratch / "third.jsonl.zst", chosen)
-    ours = time_build("`causal`, a third of English web", third, "causal")
-    return (
-        time_command("plain pipeline, the same third", third, [sys.executable, __file__, "--plain", third.path]) / ours
-    )
+    return plain / ours
 
 
 def time_readers(data: Path) -> None:

@@ -48,7 +48,7 @@ class _Build:
     @classmethod
     def prepare(cls, settings: BuildSettings, workspace: Workspace) -> Self:
         """Opens all that the settings name, so that a mistake shows before any text is read."""
-        weights, clues = (path and path.expanduser().absolute() for path in (settings.weights, settings.clues))
+        is_mined = settings.chosen_kind in MINED_KINDS
         return cls(
             settings,
             Engine(settings),
@@ -56,7 +56,7 @@ class _Build:
             workspace.open("corpus", settings.match) if settings.match else None,
             [workspace.open("corpus", name) for name in settings.exclude],
             HeldOut.read(settings.decontaminate, settings.language) if settings.decontaminate else None,
-            Tagger(settings.language, weights, clues) if settings.chosen_kind in MINED_KINDS else None,
+            Tagger.of(settings.language, settings.weights, settings.clues) if is_mined else None,
         )
 
     def inputs(self) -> dict[str, Input]:

@@ -3,21 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import lru_cache, partial
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from causalbert.core.artifacts import Artifact, Input
+from causalbert.core.errors import InputError
 from causalbert.corpus_builders.chunks import Chunk, Mask, chunks_of, summed, write_chunk, write_index, write_table
 from causalbert.corpus_builders.engine import Engine, Job
-from causalbert.corpus_builders.kinds import MINED_KINDS, RELATION, StoredRelation
+from causalbert.corpus_builders.kinds import MINED_KINDS, RELATION
 from causalbert.corpus_builders.languages import LANGUAGES
 from causalbert.corpus_builders.recognizer.model import Recognizer
-from causalbert.corpus_builders.recognizer.relations import Relation
 from causalbert.corpus_builders.selection import surviving
+
+_FIELDS = attrgetter(*RELATION.names)
 
 
 @dataclass(frozen=True)
@@ -27,24 +30,35 @@ class Tagger:
     language: str
     weights: Path | None
     clues: Path | None
+    fingerprint: str
+
+    @classmethod
+    def of(cls, language: str, weights: Path | None, clues: Path | None) -> Self:
+        weights, clues = (path and path.expanduser().absolute() for path in (weights, clues))
+        return cls(language, weights, clues, Recognizer.load(language, weights, clues).fingerprint)
 
     def as_input(self) -> Input:
         name = ", ".join(path.name for path in (self.weights, self.clues) if path) or "built in"
-        return Input(name, Recognizer.load(self.language, self.weights, self.clues).fingerprint)
+        return Input(name, self.fingerprint)
 
     def tag(self, duplicates: Sequence[Mask], folder: Path, chunk: Chunk) -> tuple[int, Counter[str]]:
         drops: Counter[str] = Counter()
         wanted = surviving(np.ones(chunk.rows, dtype=bool), duplicates, chunk, "page", drops)
         pages = chunk.read(["sentences"])["sentences"].to_pylist()
-        found = [self._recognizer.find(page) if keep else [] for page, keep in zip(pages, wanted, strict=True)]
+        find = _loaded(self).find
+        found = [find(page) if keep else [] for page, keep in zip(pages, wanted, strict=True)]
         drops["no_causality_page"] = int(wanted.sum()) - sum(map(bool, found))
-        column = pa.array([[_stored(relation) for relation in page] for page in found], pa.list_(RELATION))
+        column = pa.array([list(map(_FIELDS, page)) for page in found], pa.list_(RELATION))
         write_table(folder / chunk.path.name, pa.table({"relations": column}))
         return sum(map(len, found)), drops
 
-    @cached_property
-    def _recognizer(self) -> Recognizer:
-        return Recognizer.load(self.language, self.weights, self.clues)
+
+@lru_cache(maxsize=2)
+def _loaded(tagger: Tagger) -> Recognizer:
+    recognizer = Recognizer.load(tagger.language, tagger.weights, tagger.clues)
+    if recognizer.fingerprint != tagger.fingerprint:
+        raise InputError("The recognizer's clues or weights changed during the build. Repeat the command.")
+    return recognizer
 
 
 def tag_pages(engine: Engine, pages: Artifact, duplicates: Sequence[Mask], tagger: Tagger) -> Artifact:
@@ -78,8 +92,3 @@ def _mine_chunk(kind: str, space: str, tags: Path, folder: Path, chunk: Chunk) -
         for document in MINED_KINDS[kind].mine(page, relations[page["page_row"]], space, drops)
     ]
     return write_chunk(folder / chunk.path.name, documents, MINED_KINDS[kind].schema), drops
-
-
-def _stored(relation: Relation) -> StoredRelation:
-    spans = {"cause": relation.cause._asdict(), "effect": relation.effect._asdict()}
-    return {**spans, "clue": relation.clue, "score": relation.score}

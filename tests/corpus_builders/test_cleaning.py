@@ -33,7 +33,8 @@ def test_prose_keeps_its_case_and_characters():
 
 
 def test_what_extractors_leave_is_removed():
-    text = "Paris (; born 1900) was <b>big</b> () &amp; old.<br>It \x1b[32mhad\tsoft\xadware.\r\nWe get formula_3 here.\n..."
+    text = "Paris (; born 1900) was <b>big</b> () &amp; old.<br>"
+    text += "It \x1b[32mhad\tsoft\xadware.\r\nWe get formula_3 here.\n..."
     expected = ["Paris (born 1900) was big & old.", "It had software."]
     assert clean(text) == (expected, {"markup_sentence": 1, "wordless_sentence": 1})
 
