@@ -84,6 +84,7 @@ def _write_table(candidates: Iterable[Candidate], file: TextIO, delimiter: str) 
         for role in ROLES:
             start, end = (offset + len(guard) for offset in candidate[role])
             phrase = text[start:end]
-            is_clear = text.find(phrase) == text.rfind(phrase) and phrase[0].isalpha()
+            is_words = phrase[0].isalnum() and any(map(str.isalpha, phrase))
+            is_clear = is_words and text.find(phrase) == text.rfind(phrase)
             row[role] = phrase if is_clear else f"[{start}, {end}]"
         writer.writerow(row)
