@@ -24,6 +24,8 @@ class Row:
     """In a table, a column's name is in lower case up to any colon, and an empty cell is left out."""
     where: str
     """File and line, for messages."""
+    lost_carriage_returns: bool = False
+    """Whether a line ended in CR LF inside a cell. That is read as LF, which moves the characters after it."""
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.where}: {problem}")
@@ -37,7 +39,7 @@ def read_rows(path: Path, required: Sequence[str]) -> Iterator[Row]:
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig", newline="") as file:
             rows = _json_rows(file, path) if suffix == ".jsonl" else _table_rows(file, path, required)
             for row in rows:
                 if missing := [name for name in required if row.values.get(name) is None]:
@@ -71,7 +73,9 @@ def _table_rows(file: TextIO, path: Path, required: Sequence[str]) -> Iterator[R
     if not any(line.strip() for line in head):
         return
     header_line, delimiter, names = _find_header(head, path, required)
-    reader = csv.reader(chain(head[header_line:], file), delimiter=delimiter, strict=True, skipinitialspace=True)
+    # A space that starts a cell is text, unless the header shows that one follows every delimiter.
+    spaced = head[header_line - 1].count(f"{delimiter} ") == len(names) - 1 > 0
+    reader = csv.reader(chain(head[header_line:], file), delimiter=delimiter, strict=True, skipinitialspace=spaced)
     while True:
         where = f"{path}, line {header_line + reader.line_num + 1}"
         try:
@@ -85,7 +89,9 @@ def _table_rows(file: TextIO, path: Path, required: Sequence[str]) -> Iterator[R
                 f"{where}: {len(cells)} cells under {len(names)} headings. Quote cells with {delimiter!r}."
             )
         if any(cell.strip() for cell in cells):
-            yield Row({name: cell for name, cell in zip(names, cells, strict=False) if name and cell.strip()}, where)
+            filled = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell.strip()}
+            values = {name: cell.replace("\r\n", "\n") for name, cell in filled.items()}
+            yield Row(values, where, lost_carriage_returns=values != filled)
 
 
 def _find_header(head: Sequence[str], path: Path, required: Sequence[str]) -> tuple[int, str, list[str]]:

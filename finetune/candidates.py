@@ -4,10 +4,11 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from causalbert.core.errors import InputError, SettingsError
 from causalbert.core.tables import Row, column_name, read_rows
 
 ROLES = ("other", "cause_argument", "cause_predicate", "effect_argument", "effect_predicate")
@@ -16,6 +17,7 @@ ROLES = ("other", "cause_argument", "cause_predicate", "effect_argument", "effec
 _TWO_SPANS = {"cause": "cause_predicate", "effect": "effect_predicate"}
 _ANSWERS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 _JUDGMENT_COLUMN = "judgment:"
+_FIELDS = ("id", "text", *_TWO_SPANS, *ROLES[1:], "label", "judgments", "votes", "annotator", "judgment", "group")
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,20 @@ class Candidate:
 def read_candidates(path: Path, columns: Sequence[str] = ()) -> Iterator[Candidate]:
     """Streams a file. `columns` holds entries such as "text=sentence". A row without an id gets its number."""
     spelled = str if path.suffix.lower() == ".jsonl" else column_name
-    theirs = {ours: spelled(name) for ours, _, name in (entry.partition("=") for entry in columns)}
+    theirs = {column_name(ours): spelled(name) for ours, _, name in (entry.partition("=") for entry in columns)}
+    for ours in theirs:
+        if ours not in _FIELDS and not ours.startswith(_JUDGMENT_COLUMN):
+            raise SettingsError(
+                f"--columns cannot map {ours!r}. The fields are {', '.join(_FIELDS)} and judgment:NAME."
+            )
+    unseen, replaced = set(theirs.values()), {*theirs, *map(column_name, theirs.values())}
     for number, row in enumerate(read_rows(path, required=[theirs.get("text", "text")]), 1):
-        kept = {name: value for name, value in row.values.items() if name not in theirs}
+        unseen -= row.values.keys()
+        kept = {ours: value for name, value in row.values.items() if (ours := column_name(name)) not in replaced}
         renamed = {ours: row.values[name] for ours, name in theirs.items() if name in row.values}
-        yield Candidate.of(Row(kept | renamed, row.where), number)
+        yield Candidate.of(replace(row, values=kept | renamed), number)
+    if unseen:
+        raise InputError(f"--columns names `{min(unseen)}`, and no row of {path} has it.")
 
 
 def answer(row: Row, name: str, value: Any) -> int | None:
@@ -111,6 +122,11 @@ def _span(row: Row, name: str) -> tuple[int, int]:
         raise row.error(f"the span `{name}` is {value}, which is empty. The end is exclusive, and comes last.")
     if start < 0 or end > len(text):
         raise row.error(f"the span `{name}` is {value}, which lies outside its text of {len(text)} characters.")
+    if row.lost_carriage_returns and "\n" in text[:end]:
+        raise row.error(
+            f"a line ends in CR LF inside its text, and there is no telling whether `{name}` counts that as one "
+            "character or two. Give the phrase itself, or save the file with LF line ends or as JSON Lines."
+        )
     return start, end
 
 

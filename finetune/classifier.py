@@ -67,8 +67,11 @@ class Classifier:
     ) -> Self:
         """By its name in the workspace, its folder or its hub id."""
         folder = Workspace(Path(workspace)).open("classifier", str(reference)).path
-        saved = json.loads((folder / _DESIGN_FILE).read_bytes())
-        design = Design(**saved | {"encoder": EncoderConfig(**saved["encoder"])})
+        try:
+            saved = json.loads((folder / _DESIGN_FILE).read_bytes())
+            design = Design(**saved | {"encoder": EncoderConfig(**saved["encoder"])})
+        except (ValueError, KeyError, TypeError) as error:
+            raise ArtifactError(f"{folder / _DESIGN_FILE} is damaged: {error!r}") from None
         return cls(design, read_tensors(folder / WEIGHTS_FILE), Tokenizer.load(folder), precision)
 
     def save(self, folder: Path) -> None:
@@ -86,7 +89,7 @@ class Classifier:
         encoder, remaining = CandidateEncoder(self.tokenizer, self.design.max_length), iter(candidates)
         while chunk := list(islice(remaining, _CANDIDATES_READ_AT_ONCE)):
             require_spans_as_in_training(chunk, self.design.reads_spans)
-            sequences, problems = encoder.encode_what_fits(chunk)
+            sequences, problems = encoder.encode(chunk)
             opinions = self._opinions(sequences)
             for number, candidate in enumerate(chunk):
                 if number in problems:
@@ -95,7 +98,7 @@ class Classifier:
                     yield {"id": candidate.id, **next(opinions)}
 
     def _opinions(self, sequences: Sequences) -> Iterator[Prediction]:
-        size = max(1, _TOKENS_AT_ONCE[self.device.type] * len(sequences) // sequences.tokens)
+        size = max(1, _TOKENS_AT_ONCE[self.device.type] * len(sequences) // max(1, sequences.tokens))
         for batch in sequences.chunks(size):
             with torch.no_grad(), autocast(self.device, self.precision):
                 opinion = self.model.opinion(pack(batch).to(self.device))

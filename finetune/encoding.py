@@ -1,15 +1,21 @@
 """Turns candidates into sequences of tokens and roles."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from causalbert.core.encoder.sequences import Integers, Sequences, offsets
 from causalbert.core.errors import InputError
+from causalbert.core.progress import say
 from causalbert.finetune.candidates import ROLES, Candidate
 from causalbert.tokenizer.loading import Tokenized, Tokenizer
 from causalbert.tokenizer.spans import token_range
+
+SCORED_AS_NEGATIVE = "count as not causal in the scores"
+
+_TOKENS_TO_JUDGE_BY = 50
+_MOST_UNFIT_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -17,19 +23,16 @@ class CandidateEncoder:
     tokenizer: Tokenizer
     max_length: int
 
-    def encode(self, candidates: Sequence[Candidate]) -> Sequences:
-        """Refuses a candidate whose spans the model could not see."""
-        sequences, problems = self.encode_what_fits(candidates)
-        if problems:
-            number, problem = next(iter(problems.items()))
-            others = f" {len(problems) - 1:,} more candidates have such a problem." * (len(problems) > 1)
-            raise candidates[number].row.error(problem + others)
-        return sequences
-
-    def encode_what_fits(self, candidates: Sequence[Candidate]) -> tuple[Sequences, dict[int, str]]:
-        """The sequences of those that fit, and by position, what is wrong with the others."""
+    def encode(self, candidates: Sequence[Candidate]) -> tuple[Sequences, dict[int, str]]:
+        """The sequences of those whose spans the model can see, and by position, what is wrong with the others."""
         texts = list(dict.fromkeys(candidate.text for candidate in candidates))
         tokenized = dict(zip(texts, self.tokenizer.encode_with_offsets(texts), strict=True))
+        every_id = np.concatenate([tokens.ids for tokens in tokenized.values()])
+        if len(every_id) >= _TOKENS_TO_JUDGE_BY:
+            unknown = int(np.count_nonzero(every_id == self.tokenizer.unk_id))
+            self.tokenizer.require_readable(
+                f"the text from {candidates[0].row.where} on", unknown=unknown, tokens=len(every_id)
+            )
         rows, problems = [np.zeros((2, 0), np.int64)], {}
         for number, candidate in enumerate(candidates):
             try:
@@ -65,8 +68,19 @@ class CandidateEncoder:
         first, needed = int(marked[0]), int(marked[-1] - marked[0]) + 1
         if needed > room:
             raise InputError(
-                f"its spans stretch over {needed} tokens, and the model reads {room}. "
-                "Shorten the text between them, or use a checkpoint that was trained on longer sequences."
+                f"its spans stretch over {needed} tokens, and the model reads {room}, "
+                "as --max-length or the checkpoint's training allows."
             )
         start = min(max(0, first - (room - needed) // 2), len(roles) - room)
         return slice(start, start + room)
+
+
+def report_unfit(candidates: Sequence[Candidate], problems: Mapping[int, str], consequence: str) -> None:
+    """A few such candidates are named and counted. Many would make the results meaningless."""
+    if problems:
+        number, problem = next(iter(problems.items()))
+        unseen = f"The model cannot see the spans of {len(problems):,} of {len(candidates):,} candidates"
+        first = f"The first is at {candidates[number].row.where}: {problem}"
+        if len(problems) > _MOST_UNFIT_SHARE * len(candidates):
+            raise InputError(f"{unseen}. {first}")
+        say(f"Warning: {unseen}, which {consequence}. {first}")

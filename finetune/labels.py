@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from causalbert.core.errors import InputError
+from causalbert.core.tables import column_name
 from causalbert.finetune.candidates import Candidate, answer, judgments_of, read_candidates, votes_of
 
 
@@ -52,6 +53,10 @@ def read_labelled(paths: Iterable[Path], columns: Sequence[str]) -> list[Labelle
             first, earlier = found.setdefault(key, (candidate, {}))
             if first is not candidate and not (is_one_judgment and first.content == candidate.content):
                 raise row.error(f"the id {candidate.id!r} is already used at {first.row.where}.")
+            for name in ("label", "group"):
+                if row.values.get(name) != first.row.values.get(name):
+                    hint = " If it is each annotator's own, add --columns judgment=label." * (name == "label")
+                    raise row.error(f"its `{name}` differs from the same candidate's at {first.row.where}.{hint}")
             if twice := earlier.keys() & judgments.keys():
                 raise row.error(f"{min(twice)} has already judged this candidate, which starts at {first.row.where}.")
             earlier |= judgments
@@ -67,7 +72,7 @@ def gold_labels(examples: Sequence[Labelled], score_field: str | None) -> list[i
     labels = []
     for example in examples:
         row = example.candidate.row
-        label = answer(row, score_field, row.values.get(score_field, row.values.get(score_field.lower())))
+        label = answer(row, score_field, row.values.get(column_name(score_field)))
         if label is None:
             raise row.error(f"`{score_field}`, which --score-field names, is missing.")
         labels.append(label)

@@ -1,7 +1,8 @@
 """Runs a saved classifier over a file."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import chain, islice
 from pathlib import Path
 
 from causalbert.core.errors import SettingsError
@@ -9,7 +10,8 @@ from causalbert.core.progress import progress_bar, say
 from causalbert.core.staging import staged_file
 from causalbert.finetune.candidates import read_candidates
 from causalbert.finetune.classifier import Classifier, Prediction
-from causalbert.finetune.labels import Labelled, gold_labels, read_labelled
+from causalbert.finetune.encoding import SCORED_AS_NEGATIVE, report_unfit
+from causalbert.finetune.labels import gold_labels, read_labelled
 from causalbert.finetune.metrics import Scores, score
 from causalbert.finetune.settings import EvaluateSettings, InferenceSettings, PredictSettings
 
@@ -18,7 +20,9 @@ def predict(settings: PredictSettings) -> Path:
     """Writes one row for each row of the file, in order, and returns the output's path."""
     if settings.output.resolve() == settings.file.resolve():
         raise SettingsError(f"--output {settings.output} is the input. Choose another file.")
-    predictions = _load(settings).stream(read_candidates(settings.file, settings.columns))
+    candidates = read_candidates(settings.file, settings.columns)
+    first = list(islice(candidates, 1))  # so that a wrong file shows before the model is loaded
+    predictions = _load(settings).stream(chain(first, candidates))
     rows, unscored = write_predictions(predictions, settings.output)
     say(f"Wrote {rows:,} predictions to {settings.output}.")
     if unscored:
@@ -30,20 +34,16 @@ def evaluate(settings: EvaluateSettings) -> Scores:
     """Scores a classifier against the labels in a file."""
     examples = read_labelled([settings.file], settings.columns)
     labels, classifier = gold_labels(examples, settings.score_field), _load(settings)
-    return score(labels, probabilities_of(predict_all(classifier, examples)), classifier.design.threshold)
-
-
-def predict_all(classifier: Classifier, examples: Sequence[Labelled]) -> list[Prediction]:
-    """Refuses a candidate that can't be scored, since leaving it out would change the scores unseen."""
-    predictions = list(classifier.stream(example.candidate for example in examples))
-    for example, prediction in zip(examples, predictions, strict=True):
-        if "error" in prediction:
-            raise example.candidate.row.error(prediction["error"])
-    return predictions
+    candidates = [example.candidate for example in examples]
+    predictions = list(classifier.stream(candidates))
+    problems = {number: one["error"] for number, one in enumerate(predictions) if "error" in one}
+    report_unfit(candidates, problems, SCORED_AS_NEGATIVE)
+    return score(labels, probabilities_of(predictions), classifier.design.threshold)
 
 
 def probabilities_of(predictions: Iterable[Prediction]) -> list[float]:
-    return [prediction["probability"] for prediction in predictions]
+    """Leaving out a candidate that has none would flatter a model that reads less."""
+    return [prediction["probability"] or 0.0 for prediction in predictions]
 
 
 def write_predictions(predictions: Iterable[Prediction], path: Path) -> tuple[int, int]:

@@ -11,6 +11,7 @@ from causalbert.core.errors import InputError
 from causalbert.core.tables import TABLE_SUFFIXES
 from causalbert.finetune.labels import Labelled, read_labelled
 
+_PARTS = ("train", "dev", "test")
 _DEV_SHARE = 0.1
 
 
@@ -28,19 +29,18 @@ class Splits:
         if not folder.is_dir():
             raise InputError(f"--data {folder} is not a folder. It should hold train*, dev* and test* files.")
         tables = sorted(path for path in folder.iterdir() if path.suffix.lower() in TABLE_SUFFIXES)
-        files = {
-            part: [path for path in tables if path.name.lower().startswith(part)] for part in ("train", "dev", "test")
-        }
+        files = {part: [path for path in tables if path.name.lower().startswith(part)] for part in _PARTS}
         if not files["train"]:
             raise InputError(f"{folder} has no train* file ending in {', '.join(TABLE_SUFFIXES)}.")
         parts = {part: read_labelled(paths, columns) for part, paths in files.items() if paths}
-        train, notes = parts.pop("train"), []
+        train, notes = parts.pop("train"), _unread_files(folder, files)
         if "dev" not in parts:
             train, dev = _split_off_dev(train, folder)
             parts = {"dev": dev, **parts}
             notes.append(f"{folder} has no dev file, so {len(dev):,} training candidates were split off by group.")
         if len({example.label for example in train}) < 2:
             raise InputError(f"Every training candidate in {folder} has the label {train[0].label}. Both are needed.")
+        notes.append(_understood(train))
         for name, part in parts.items():
             notes += _overlaps(train, part, name)
         hashes = {
@@ -64,6 +64,23 @@ class Splits:
             }
             for name, part in {"train": self.train, **self.scored}.items()
         }
+
+
+def _unread_files(folder: Path, files: dict[str, list[Path]]) -> list[str]:
+    read = {path for paths in files.values() for path in paths}
+    looks_like_data = (path for path in folder.iterdir() if path.name.lower().startswith((*_PARTS, "val", "eval")))
+    unread = ", ".join(sorted(path.name for path in looks_like_data if path not in read))
+    rule = f"A name must start with {', '.join(_PARTS)}, and end in {', '.join(TABLE_SUFFIXES)}."
+    return [f"Warning: not read: {unread}. {rule}"] if unread else []
+
+
+def _understood(train: list[Labelled]) -> str:
+    """A column that was not recognised shows here."""
+    with_spans = sum(bool(example.candidate.spans) for example in train)
+    spans = f"{with_spans:,} with spans" if with_spans else "none with a cause and an effect, so texts are judged whole"
+    annotators = len({name for example in train for name in example.judgments})
+    positive = sum(example.label for example in train)
+    return f"Training on {len(train):,} candidates: {positive:,} positive, {spans}. Annotators: {annotators:,}."
 
 
 def _split_off_dev(examples: list[Labelled], folder: Path) -> tuple[list[Labelled], list[Labelled]]:

@@ -11,7 +11,7 @@ from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.errors import SettingsError
 from causalbert.finetune.causality.methods import METHODS
 from causalbert.finetune.classifier import Design, require_spans_as_in_training
-from causalbert.finetune.encoding import CandidateEncoder
+from causalbert.finetune.encoding import SCORED_AS_NEGATIVE, CandidateEncoder, report_unfit
 from causalbert.finetune.labels import gold_labels
 from causalbert.finetune.settings import FinetuneSettings
 from causalbert.finetune.splits import Splits
@@ -44,15 +44,19 @@ class Task:
             reads_spans=with_spans.pop() if len(with_spans) == 1 else None,
         )
         encoder = CandidateEncoder(checkpoint.tokenizer, design.max_length)
-        train = encoder.encode([example.candidate for example in splits.train]).with_per_sequence(
-            labels=np.array([example.label for example in splits.train]),
-            judgments=np.array([[one.judgments[name] for name in design.annotators] for one in splits.train], np.int64),
+        candidates = [example.candidate for example in splits.train]
+        sequences, problems = encoder.encode(candidates)
+        report_unfit(candidates, problems, "are left out of training")
+        kept = [example for number, example in enumerate(splits.train) if number not in problems]
+        train = sequences.with_per_sequence(
+            labels=np.array([example.label for example in kept]),
+            judgments=np.array([[one.judgments[name] for name in design.annotators] for one in kept], np.int64),
         )
         # A fault in dev or test must not come to light only after training.
         for part in splits.scored.values():
             candidates = [example.candidate for example in part]
             require_spans_as_in_training(candidates, design.reads_spans)
-            encoder.encode(candidates)
+            report_unfit(candidates, encoder.encode(candidates)[1], SCORED_AS_NEGATIVE)
             gold_labels(part, settings.score_field)
         return cls(settings, checkpoint, splits, design, train)
 

@@ -17,10 +17,10 @@ from causalbert.core.training.processes import Processes
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.card import classifier_card
 from causalbert.finetune.causality.methods import Method
-from causalbert.finetune.classifier import Classifier
+from causalbert.finetune.classifier import Classifier, Prediction
 from causalbert.finetune.labels import gold_labels
 from causalbert.finetune.metrics import Scores, best_threshold, score
-from causalbert.finetune.prediction import predict_all, probabilities_of, write_predictions
+from causalbert.finetune.prediction import probabilities_of, write_predictions
 from causalbert.finetune.settings import FinetuneSettings, TuningSettings
 from causalbert.finetune.splits import Splits
 from causalbert.finetune.task import Task
@@ -91,14 +91,18 @@ def starting_model(task: Task) -> Method:
 def _write(task: Task, weights: Weights, scratch: Path, folder: Path) -> dict[str, Any]:
     splits = task.splits
     classifier = Classifier(task.design, weights, task.checkpoint.tokenizer, task.settings.precision)
+
+    def predictions_for(part: str) -> list[Prediction]:
+        return list(classifier.stream(example.candidate for example in splits.scored[part]))
+
     dev_labels = gold_labels(splits.scored["dev"], None)
     if any(example.label_overrules_majority for example in splits.train) and any(dev_labels):
-        threshold = best_threshold(dev_labels, probabilities_of(predict_all(classifier, splits.scored["dev"])))
+        threshold = best_threshold(dev_labels, probabilities_of(predictions_for("dev")))
         classifier.design = replace(task.design, threshold=threshold)
         say(f"The labels are not the majority's, so the threshold was tuned on dev: {threshold:.3f}.")
     metrics = {}
     for name, part in splits.scored.items():
-        predictions = predict_all(classifier, part)
+        predictions = predictions_for(name)
         write_predictions(predictions, folder / f"{name}_predictions.jsonl")
         labels = gold_labels(part, task.settings.score_field)
         metrics[name] = asdict(score(labels, probabilities_of(predictions), classifier.design.threshold))
@@ -108,4 +112,11 @@ def _write(task: Task, weights: Weights, scratch: Path, folder: Path) -> dict[st
     if (scratch / "logs").exists():
         shutil.copytree(scratch / "logs", folder / "logs")
     design = {name: getattr(classifier.design, name) for name in ("threshold", "max_length", "reads_spans")}
-    return {"metrics": metrics, "data": splits.counts(), "lineage": task.checkpoint.lineage, **design}
+    dropped = {"spans_do_not_fit": len(splits.train) - len(task.train)}
+    return {
+        "metrics": metrics,
+        "data": splits.counts(),
+        "dropped": dropped,
+        "lineage": task.checkpoint.lineage,
+        **design,
+    }

@@ -100,10 +100,8 @@ def _write(folder: Path, corpus: Artifact, tokenizer: Tokenizer, words: bool) ->
             counts.update(sentences_without_tokens=int((~kept).sum()))
             documents_read += len(column)
             show(documents_read, "")
-    if frequencies[tokenizer.unk_id] * 2 >= counts["tokens"]:
-        raise ArtifactError(
-            f"The tokenizer does not fit the corpus {corpus.name}: {frequencies[tokenizer.unk_id]:,} of its "
-            f"{counts['tokens']:,} tokens are unknown. Use a tokenizer for the corpus's language."
-        )
+    tokenizer.require_readable(
+        f"the corpus {corpus.name}", unknown=frequencies[tokenizer.unk_id], tokens=counts["tokens"]
+    )
     shares = frequencies[frequencies > 0] / counts["tokens"]
     return {**counts, "dtype": dtype, "unigram_entropy": float(-(shares * np.log(shares)).sum())}

@@ -73,6 +73,14 @@ class Tokenizer:
         """Whether each of `other`'s ids means the same token here, so that embeddings trained for it still fit."""
         return other._backend.vocabulary.items() <= self._backend.vocabulary.items()
 
+    def require_readable(self, what: str, *, unknown: int, tokens: int) -> None:
+        """Refuses text that is mostly unknown tokens, as text in another script is."""
+        if 2 * unknown >= tokens:
+            raise ArtifactError(
+                f"The tokenizer does not fit {what}: {unknown:,} of its {tokens:,} tokens are unknown. "
+                "Use a tokenizer or checkpoint for that language."
+            )
+
     def encode(self, texts: Sequence[str]) -> Encoded:
         """Fastest when given thousands of texts at once."""
         return self._backend.encode(_readable(texts))

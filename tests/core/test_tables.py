@@ -19,6 +19,7 @@ def read(folder, name, content):
         ("WINDOWS.CSV", "\ufeff" + CSV.replace("\n", "\r\n")),
         ("titled.csv", "My candidates,,\n\n" + CSV + ",,\n\n"),
         ("headings.csv", CSV.replace("id,text,judgment:Ann", " ID , Text ,Judgment: Ann")),
+        ("spaced.csv", 'id, text, judgment:Ann\n1, "Rain, ""heavy"" rain\nfell.", 1\n2, 雨 🌧, \n'),
         ("semicolons.csv", 'id;text;judgment:Ann\n1;"Rain, ""heavy"" rain\nfell.";1\n2;雨 🌧\n'),
         ("tabs.tsv", 'id\ttext\tjudgment:Ann\t\n1\t"Rain, ""heavy"" rain\nfell."\t1\t\n2\t雨 🌧\t\t\n'),
         (

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from causalbert.core.errors import InputError
+from causalbert.core.errors import InputError, SettingsError
 from causalbert.finetune.candidates import ROLES, read_candidates
 from causalbert.finetune.encoding import CandidateEncoder
 from causalbert.finetune.labels import read_labelled
@@ -84,6 +84,36 @@ def test_a_bad_candidate_is_named_with_its_line(change, message, tmp_path):
         summary(write(tmp_path / "a.jsonl", ROW, ROW | {"id": "8"} | change))
 
 
+def test_a_mapping_that_matches_nothing_is_refused(tmp_path):
+    path = write(tmp_path / "a.jsonl", ROW)
+    with pytest.raises(InputError, match="names `expert`, and no row"):
+        summary(path, ["label=expert"])
+    with pytest.raises(SettingsError, match="cannot map 'lable'"):
+        summary(path, ["lable=id"])
+    assert summary(
+        write(tmp_path / "b.jsonl", {name.title(): value for name, value in ROW.items()}), ["text=Text"]
+    ) == summary(path)
+
+
+def test_labels_that_are_each_annotators_own_are_not_taken_for_the_final_one(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("id,text,annotator,label\n1,Rain.,A,0\n1,Rain.,B,1\n1,Rain.,C,1\n")
+    with pytest.raises(InputError, match=r"line 3: .*--columns judgment=label"):
+        summary(path)
+    assert summary(path, ["judgment=label"])[0][2:] == ({"A": 0, "B": 1, "C": 1}, 1)
+
+
+def test_offsets_in_a_table_are_never_shifted_unseen(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_bytes(b'text,cause,effect\r\n Rain fell,"[1, 5]","[6, 10]"\r\n"Rain\r\nfell.","[0, 4]",fell\r\n')
+    assert [[one.text[slice(*span)] for span in one.spans.values()] for one in read_candidates(path)] == [
+        ["Rain", "fell"]
+    ] * 2
+    path.write_bytes(b'text,cause,effect\r\n"Rain\r\nfell.","[0, 4]","[6, 10]"\r\n')
+    with pytest.raises(InputError, match=r"line 2: .*CR LF"):
+        list(read_candidates(path))
+
+
 def test_a_missing_dev_is_split_off_by_group(tmp_path):
     write(tmp_path / "train.jsonl", *({"text": f"Text {n}.", "group": n // 4, "label": n % 2} for n in range(200)))
     splits = Splits.read(tmp_path, [])
@@ -97,11 +127,13 @@ def test_leaks_and_a_single_class_are_reported(tmp_path):
     with pytest.raises(InputError, match="has the label 1"):
         Splits.read(tmp_path, [])
     write(tmp_path / "train.jsonl", ROW, {"text": "Other.", "label": 0})
-    assert "1 of 1 dev candidates are also in train" in Splits.read(tmp_path, []).notes[0]
+    assert "1 of 1 dev candidates are also in train" in "".join(Splits.read(tmp_path, []).notes)
+    write(tmp_path / "test.json", ROW)
+    assert "not read: test.json" in Splits.read(tmp_path, []).notes[0]
 
 
 def roles_by_word(tokenizer, max_length, path, row):
-    sequences = CandidateEncoder(tokenizer, max_length).encode(list(read_candidates(write(path / "a.jsonl", row))))
+    sequences, _ = CandidateEncoder(tokenizer, max_length).encode(list(read_candidates(write(path / "a.jsonl", row))))
     ids, roles = sequences.per_token["ids"], sequences.per_token["roles"]
     assert (ids[0], ids[-1], roles[0], roles[-1]) == (tokenizer.cls_id, tokenizer.sep_id, 0, 0)
     return len(ids), {ROLES[role]: ids[roles == role].tolist() for role in set(roles) - {0}}

@@ -88,6 +88,8 @@ def test_a_failed_prediction_leaves_files_as_they_were(trained, tmp_path):
         predict(PredictSettings(file=file, classifier=trained.path, output=output))
     with pytest.raises(SettingsError, match="is the input"):
         predict(PredictSettings(file=file, classifier=trained.path, output=file))
+    with pytest.raises(SettingsError, match="ordinary file"):
+        predict(PredictSettings(file=file, classifier=trained.path, output=tmp_path))
     assert output.read_text() == "earlier"
     assert sorted(tmp_path.iterdir()) == [file, output]
 
@@ -96,7 +98,6 @@ def test_a_failed_prediction_leaves_files_as_they_were(trained, tmp_path):
     ("parts", "change", "message"),
     [
         (["test"], {"effect": [0, 999]}, "test.jsonl, line 1: .*outside its text"),
-        (["dev"], {"text": "a " * 99, "cause": [0, 1], "effect": [180, 181]}, "dev.jsonl, line 1: .*stretch over"),
         (["train"], {"judgments": {"D": 1}}, "names 4 annotators. Use vanilla"),
         (["train"], {"judgments": {"A": 1, "B": 0}}, "line 1: C has not judged it"),
     ],
@@ -109,11 +110,34 @@ def test_bad_data_is_refused_before_training(parts, change, message, checkpoint,
     assert not (tmp_path / "workspace").exists()
 
 
+def test_a_few_candidates_that_do_not_fit_are_counted_and_many_are_refused(checkpoint, tmp_path, capsys):
+    far = {"text": "a " * 99, "cause": [0, 1], "effect": [180, 181], "judgments": {"A": 1, "B": 1, "C": 1}}
+    firsts = {rows_of(path)[0]["id"] for path in DATA.glob("*.jsonl")}
+    data = changed_data(tmp_path / "few", lambda row: row | far if row["id"] in firsts else row)
+    classifier = tune(tmp_path, checkpoint, data=data)
+    assert "1 of 400 candidates, which are left out" in capsys.readouterr().err
+    assert classifier.counts["dropped"] == {"spans_do_not_fit": 1}
+    assert probabilities(classifier.path)[0] is None
+    assert classifier.counts["metrics"]["test"]["candidates"] == 150
+    with pytest.raises(InputError, match=r"100 of 100 candidates.*dev.jsonl, line 1: .*stretch over"):
+        tune(tmp_path, checkpoint, "many", data=changed_data(tmp_path / "many", lambda row: row | far, ["dev"]))
+
+
+def test_text_that_the_tokenizer_cannot_read_is_refused(checkpoint, tmp_path):
+    data = changed_data(tmp_path / "data", lambda row: row | {"text": "雨" * len(row["text"])})
+    with pytest.raises(ArtifactError, match="tokens are unknown"):
+        tune(tmp_path, checkpoint, data=data)
+
+
 def test_test_labels_and_the_score_field_never_reach_training(checkpoint, tmp_path):
-    plain = tune(tmp_path, checkpoint, method="vanilla")
-    data = changed_data(tmp_path / "data", lambda row: row | {"expert": 1 - row["judgments"]["A"]})
+    plain, in_test = tune(tmp_path, checkpoint, method="vanilla"), {row["id"] for row in rows_of(DATA / "test.jsonl")}
+
+    def change(row):
+        return row | {"expert": 1 - row["judgments"]["A"]} | ({"label": 1} if row["id"] in in_test else {})
+
+    data = changed_data(tmp_path / "data", change)
     other = tune(tmp_path, checkpoint, "other", method="vanilla", data=data, score_field="expert")
-    assert probabilities(other.path) == probabilities(plain.path)
+    assert rows_of(other.path / "test_predictions.jsonl") == rows_of(plain.path / "test_predictions.jsonl")
     assert other.counts["metrics"]["test"]["positive"] == sum(row["expert"] for row in rows_of(data / "test.jsonl"))
 
 
