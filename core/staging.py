@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from causalbert.core.errors import CausalBertError
+from causalbert.core.errors import CausalBertError, SettingsError
 
 
 @contextmanager
@@ -35,6 +35,9 @@ def staged_folder(target: Path, *, resumable: bool = False) -> Iterator[Path]:
 @contextmanager
 def staged_file(target: Path) -> Iterator[Path]:
     """Yields a path whose content replaces `target` once the block has run."""
+    if target.exists() and not target.is_file():
+        raise SettingsError(f"{target} is a folder, a device or a pipe. Give the name of an ordinary file.")
+    target = target.resolve()  # A link stays a link.
     target.parent.mkdir(parents=True, exist_ok=True)
     staging = _beside(target, f"{os.getpid()}.partial")
     try:

@@ -19,8 +19,7 @@ from causalbert.core.staging import staged_folder
 Writer = Callable[[Path], Mapping[str, Any]]
 """Fills a folder, and returns the counts for its manifest."""
 
-SAMPLE_MARKER = ".sample"
-
+_SAMPLE_MARKER = ".sample"
 _NAME = re.compile(r"\w[\w.+=@-]{0,199}")
 _FOLDERS = {
     "corpus": "corpora",
@@ -44,7 +43,18 @@ class Workspace:
 
     @property
     def is_sample(self) -> bool:
-        return (self.root / SAMPLE_MARKER).exists()
+        return (self.root / _SAMPLE_MARKER).exists()
+
+    @property
+    def sample(self) -> "Workspace":
+        """Where what is made from the bundled sample lives, apart from the user's own artifacts."""
+        return Workspace(self.root / "sample")
+
+    def marked_as_sample(self) -> "Workspace":
+        """All that is made here from now on says where it came from."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        (self.root / _SAMPLE_MARKER).touch()
+        return self
 
     def folder(self, kind: str, name: str) -> Path:
         if not _NAME.fullmatch(name):
@@ -157,7 +167,9 @@ class Workspace:
             if reference and folder.is_dir():
                 return folder, None
         message = f"There is no {kind} {reference!r} in {self.root}, and no such folder."
-        if hub.could_be_hub_id(kind, reference):
+        if is_name and self.sample.folder(kind, reference).is_dir():
+            message += f"\nThere is one made from the bundled sample. To use it, add --workspace {self.sample.root}."
+        elif hub.could_be_hub_id(kind, reference):
             try:
                 folder = hub.download(kind, reference)
                 return folder, folder.name

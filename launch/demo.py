@@ -6,7 +6,7 @@ from causalbert.core.workspace import Workspace
 from causalbert.finetune.comparison import compare
 from causalbert.finetune.report import Report
 from causalbert.finetune.settings import CompareSettings
-from causalbert.launch.sample_run import SAMPLE, build_sample_corpora, sample_workspace
+from causalbert.launch.sample_run import SAMPLE, build_sample_corpora
 from causalbert.launch.settings import DemoSettings
 from causalbert.pretrain.settings import PretrainSettings
 from causalbert.pretrain.training import pretrain
@@ -28,7 +28,8 @@ ARMS = {
 
 def run_demo(settings: DemoSettings) -> Report:
     """Builds the corpora, pre-trains each arm, and compares them, all in a workspace of its own."""
-    sample = sample_workspace(Workspace(settings.workspace))
+    # A level down, because a trial run on the sample is called causal too.
+    sample = Workspace(Workspace(settings.workspace).sample.root / "demo").marked_as_sample()
     say(f"The demo works in {sample.root}.\n{SAMPLE_NOTICE}")
     build_sample_corpora(sample)
     shared = {"workspace": sample.root, "seed": settings.seed, "overwrite": True}

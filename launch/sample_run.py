@@ -6,7 +6,7 @@ from typing import Any
 from causalbert.core.artifacts import Artifact
 from causalbert.core.cards import SAMPLE_NOTICE
 from causalbert.core.progress import say
-from causalbert.core.workspace import SAMPLE_MARKER, Workspace
+from causalbert.core.workspace import Workspace
 from causalbert.pretrain.settings import PretrainSettings
 from causalbert.pretrain.training import pretrain
 
@@ -26,7 +26,7 @@ def pretrain_or_try_sample(settings: PretrainSettings) -> Artifact | None:
     workspace = Workspace(settings.workspace)
     if workspace.names("corpus") or not all(_means_sample(name) for name in settings.corpus):
         return pretrain(settings)
-    sample = sample_workspace(workspace)
+    sample = workspace.sample.marked_as_sample()
     say(
         f"{workspace.root} has no corpus yet, so this run uses the bundled sample, in {sample.root}.\n{SAMPLE_NOTICE}\n"
         "To train on your own text, first run: causalbert corpus build causal --language en --source PATH"
@@ -37,14 +37,6 @@ def pretrain_or_try_sample(settings: PretrainSettings) -> Artifact | None:
         defaults["minutes"] = 1
     given = settings.model_dump(by_alias=True, exclude_none=True)
     return pretrain(PretrainSettings.parse(defaults, given, {"workspace": sample.root}))
-
-
-def sample_workspace(workspace: Workspace) -> Workspace:
-    """Apart from the user's own artifacts, and marked, so that all that is made in it says where it came from."""
-    root = workspace.root / "sample"
-    root.mkdir(parents=True, exist_ok=True)
-    (root / SAMPLE_MARKER).touch()
-    return Workspace(root)
 
 
 def build_sample_corpora(sample: Workspace) -> None:

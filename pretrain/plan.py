@@ -34,7 +34,7 @@ class Plan:
     corpora: list[Artifact]
     parent: Checkpoint | None
     tokenizer: Tokenizer
-    tokenizer_name: str
+    tokenizer_source: Input
     config: EncoderConfig
     batches: Batches
 
@@ -51,7 +51,7 @@ class Plan:
         name = asked.name or (f"{PurePath(parent.input.name).name}+{mixture}" if parent else mixture)
         workspace.folder("run", name)
 
-        tokenizer_name, tokenizer = _choose_tokenizer(asked, workspace, corpora, parent)
+        tokenizer_source, tokenizer = _choose_tokenizer(asked, workspace, corpora, parent)
         settings = _with_defaults(asked, name, parent)
         plan = cls(
             name=name,
@@ -59,7 +59,7 @@ class Plan:
             corpora=corpora,
             parent=parent,
             tokenizer=tokenizer,
-            tokenizer_name=tokenizer_name,
+            tokenizer_source=tokenizer_source,
             config=_architecture(settings, tokenizer, parent),
             batches=_batches(settings, workspace, corpora, tokenizer, parent),
         )
@@ -77,7 +77,7 @@ class Plan:
     @property
     def identity(self) -> Identity:
         inputs = {f"corpus {number}": corpus.as_input() for number, corpus in enumerate(self.corpora, 1)}
-        inputs["tokenizer"] = Input(self.tokenizer_name, self.tokenizer.fingerprint)
+        inputs["tokenizer"] = replace(self.tokenizer_source, fingerprint=self.tokenizer.fingerprint)
         if self.parent:
             inputs["from"] = self.parent.input
         steps = self.settings.steps or f"as many as {self.settings.minutes:g} minutes allow"
@@ -127,9 +127,9 @@ def _too_few_next_sentences(name: str, random_share: float) -> InputError:
 
 def _choose_tokenizer(
     settings: PretrainSettings, workspace: Workspace, corpora: list[Artifact], parent: Checkpoint | None
-) -> tuple[str, Tokenizer]:
+) -> tuple[Input, Tokenizer]:
     if parent and not settings.tokenizer:
-        return parent.input.name, parent.tokenizer
+        return parent.input, parent.tokenizer
     if settings.tokenizer:
         found = workspace.find("tokenizer", settings.tokenizer)
     else:
@@ -137,7 +137,7 @@ def _choose_tokenizer(
     tokenizer = Tokenizer.load(found.paths[0])
     if parent:
         parent.require_fit(tokenizer, found.name)
-    return found.name, tokenizer
+    return found, tokenizer
 
 
 def _with_defaults(asked: PretrainSettings, name: str, parent: Checkpoint | None) -> PretrainSettings:

@@ -124,7 +124,7 @@ def _announce(plan: Plan, engine: Engine) -> None:
     lengths = " and ".join(f"{length} for {share:.0%}" for length, share in plan.batches.lengths.shares.items())
     say(
         f"Run {plan.name}: {config.num_hidden_layers} layers of width {config.hidden_size} "
-        f"({parameters / 1e6:.1f}M parameters), with the tokenizer {plan.tokenizer_name}. {engine.describe()}.\n"
+        f"({parameters / 1e6:.1f}M parameters), with the tokenizer {plan.tokenizer_source.name}. {engine.describe()}.\n"
         f"{plan.steps:,} steps of {settings.batch_size} sequences, at a peak rate of {settings.learning_rate:g} "
         f"and a length of {lengths}."
     )

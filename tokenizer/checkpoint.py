@@ -27,7 +27,8 @@ class Checkpoint:
         found = workspace.find("model", reference)
         folder = found.paths[0]
         config, tokenizer = EncoderConfig.read(folder), Tokenizer.load(folder)
-        if tokenizer.size > config.vocab_size:
+        # Embeddings are often padded with a few unused rows.
+        if not config.vocab_size - max(128, config.vocab_size // 10) <= tokenizer.size <= config.vocab_size:
             raise ArtifactError(
                 f"The tokenizer in {folder} has {tokenizer.size:,} tokens, and does not fit the model's "
                 f"{config.vocab_size:,} embeddings. Put back the tokenizer that the model was trained with."

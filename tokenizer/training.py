@@ -51,7 +51,15 @@ def default_tokenizer(workspace: Workspace, corpora: Sequence[Artifact]) -> Arti
                 present = [workspace.open("corpus", corpus) for corpus in workspace.names("corpus")]
                 alike = [corpus for corpus in (*present, *corpora) if _language(corpus) in languages]
                 return _train(workspace, alike, TokenizerSettings(name=name, corpus=[one.name for one in alike]))
-    return Artifact.read(folder, "tokenizer")
+    default = Artifact.read(folder, "tokenizer")
+    learned_from = default.counts["sentences"]
+    at_hand = min(sum(corpus.counts["sentences"] for corpus in corpora), default.settings["sample_sentences"])
+    if at_hand > 10 * learned_from:
+        say(
+            f"Warning: {name} was learned from only {learned_from:,} sentences, and will cut this text into many "
+            f"more tokens than need be. Delete {folder} to have it trained again, or give --tokenizer."
+        )
+    return default
 
 
 def _train(workspace: Workspace, corpora: Sequence[Artifact], settings: TokenizerSettings) -> Artifact:
