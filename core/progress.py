@@ -10,8 +10,16 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
+
+def is_launched() -> bool:
+    """Whether `accelerate launch` started this process."""
+    return "ACCELERATE_DYNAMO_BACKEND" in os.environ
+
+
+# The launcher puts a pipe between standard error and the terminal, so there the bar needs standard output.
+_ONLY_STDOUT_IS_A_TERMINAL = is_launched() and os.isatty(1) and not os.isatty(2)
 # Messages quote users' text, which must never be read as markup.
-console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+console = Console(stderr=not _ONLY_STDOUT_IS_A_TERMINAL, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def printable(text: str) -> str:

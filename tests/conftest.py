@@ -1,7 +1,8 @@
 import os
 
-# Tests run side by side, and a bit-for-bit comparison needs the same number of threads in every process.
+# Tests run side by side, and a bit-for-bit comparison needs the CPU and the same threads in every process.
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 import shutil
 

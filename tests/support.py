@@ -115,7 +115,7 @@ def environment(**extra):
     # DeepSpeed looks for ninja on the PATH, and the tests may run in an environment that was not activated.
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     loopback = "lo0" if sys.platform == "darwin" else "lo"
-    return os.environ | {"PATH": path, "GLOO_SOCKET_IFNAME": loopback, "CUDA_VISIBLE_DEVICES": "", **extra}
+    return os.environ | {"PATH": path, "GLOO_SOCKET_IFNAME": loopback, **extra}
 
 
 def run(command, **options):

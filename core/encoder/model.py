@@ -45,17 +45,13 @@ class Layer(Region):
         self.up = nn.Linear(config.hidden_size, config.intermediate_size)
         self.down = nn.Linear(config.intermediate_size, config.hidden_size)
         self.output_norm = nn.LayerNorm(config.hidden_size, config.layer_norm_eps)
+        self.heads = (config.num_attention_heads, config.head_size)
 
-    def forward(self, x: Tensor, attention: Attention, reads: Tensor | None) -> Tensor:
-        """[tokens, hidden] to the same, or with `reads` to [reads, hidden]."""
-        width, heads = self.config.hidden_size, (self.config.num_attention_heads, self.config.head_size)
-        if reads is None:
-            queries, keys, values = self.qkv(x).unflatten(1, (3, *heads)).unbind(1)
-        else:
-            weights, biases = self.qkv.weight.split([width, 2 * width]), self.qkv.bias.split([width, 2 * width])
-            keys, values = F.linear(x, weights[1], biases[1]).unflatten(1, (2, *heads)).unbind(1)
-            x = x.index_select(0, reads)
-            queries = F.linear(x, weights[0], biases[0]).unflatten(1, heads)
+    def forward(self, x: Tensor, attention: Attention) -> Tensor:
+        """[tokens, hidden] to the same."""
+        return self._transform(x, attention, *self.qkv(x).unflatten(1, (3, *self.heads)).unbind(1))
+
+    def _transform(self, x: Tensor, attention: Attention, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         attended = attention(queries, keys, values, self.config.attention_probs_dropout_prob * self.training)
         x = self._add_and_norm(x, self.attention_out(attended.flatten(1)), self.attention_norm)
         return self._add_and_norm(x, self.down(F.gelu(self.up(x))), self.output_norm)
@@ -65,12 +61,22 @@ class Layer(Region):
         return normed.to(x.dtype)  # CUDA's autocast would go on in fp32
 
 
+class LastLayer(Layer):
+    def forward(self, x: Tensor, attention: Attention, reads: Tensor) -> Tensor:  # type: ignore[override]
+        """[tokens, hidden] to [reads, hidden]. Every token gives a key and a value, and only these give a query."""
+        sizes = [self.config.hidden_size, 2 * self.config.hidden_size]
+        weights, biases = self.qkv.weight.split(sizes), self.qkv.bias.split(sizes)
+        keys, values = F.linear(x, weights[1], biases[1]).unflatten(1, (2, *self.heads)).unbind(1)
+        x = x.index_select(0, reads)
+        return self._transform(x, attention, F.linear(x, weights[0], biases[0]).unflatten(1, self.heads), keys, values)
+
+
 class Encoder(nn.Module):
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
         self.config = config
         self.embeddings = Embeddings(config)
-        self.layers = nn.ModuleList(Layer(config) for _ in range(config.num_hidden_layers))
+        self.layers = nn.ModuleList([*(Layer(config) for _ in range(config.num_hidden_layers - 1)), LastLayer(config)])
         self.pooler = nn.Linear(config.hidden_size, config.hidden_size)
         self.recompute_activations = False
 
@@ -79,7 +85,7 @@ class Encoder(nn.Module):
         x: Tensor = self.embeddings(batch["ids"], batch["positions"], batch["segments"], features)
         everywhere, at_reads = (self._attention(batch, queries, x) for queries in ("starts", "read_starts"))
         for layer in self.layers:
-            arguments = (at_reads, batch["reads"]) if layer is self.layers[-1] else (everywhere, None)
+            arguments = (at_reads, batch["reads"]) if isinstance(layer, LastLayer) else (everywhere,)
             if self.recompute_activations and self.training:
                 x = checkpoint(layer, x, *arguments, use_reentrant=False)
             else:

@@ -35,7 +35,7 @@ class AccelerateStep:
         self.loss_scale = torch.ones((), device=self.device)
         self.steps_at_loss_scale = torch.zeros((), dtype=torch.int64, device=self.device)
         self.trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-        self.optimizer = adamw(model, settings.weight_decay, self.rate, capturable=self.device.type == "cuda")
+        self.optimizer = adamw(model, settings.weight_decay, self.rate)
         create_moments(self.optimizer)
 
     def train(self, parts: Sequence[Part], learning_rate: float) -> Terms:

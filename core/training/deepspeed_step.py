@@ -9,7 +9,7 @@ from accelerate import Accelerator
 from deepspeed import utils as zero
 from torch import Tensor, nn
 
-from causalbert.core.encoder.model import Encoder, Layer
+from causalbert.core.encoder.model import Encoder, LastLayer
 from causalbert.core.encoder.packing import Packed
 from causalbert.core.errors import SettingsError
 from causalbert.core.training.optimizer import MOMENTS, adamw, create_moments
@@ -33,7 +33,7 @@ class DeepSpeedStep:
             raise SettingsError("Accelerate turns DeepSpeed off for --cpu and ACCELERATE_USE_CPU. Leave those out.")
         _configure(accelerator.state.deepspeed_plugin.deepspeed_config, settings, precision)
         # ZeRO-3 gathers a module's weights when it is called, and the last layer reads its parts' weights directly.
-        zero.set_z3_leaf_modules(model, [Layer])
+        zero.set_z3_leaf_modules(model, [LastLayer])
         # Accelerate works out "auto" bucket sizes from `model.config`.
         vars(model)["config"] = next(module.config for module in model.modules() if isinstance(module, Encoder))
         self.engine, _ = accelerator.prepare(model, adamw(model, settings.weight_decay, 0.0))

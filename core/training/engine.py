@@ -1,10 +1,12 @@
 """A model on its back end: takes whole batches, and hides how many processes share the work."""
 
-import statistics
+import os
+import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
+from itertools import islice
 
 import numpy as np
 import torch
@@ -23,6 +25,11 @@ from causalbert.core.training.settings import TrainingSettings
 from causalbert.core.training.step import Part, State, Step, Terms, add_terms, share
 
 
+def _can_compile_for_gpus() -> bool:
+    compilers = (os.environ.get("CC", "cc"), "gcc", "clang")
+    return find_spec("triton") is not None and any(map(shutil.which, compilers))
+
+
 class Engine:
     def __init__(self, model: nn.Module, settings: TrainingSettings, processes: Processes, example: Sequences) -> None:
         """`example` is any batch that the model accepts."""
@@ -34,8 +41,11 @@ class Engine:
         if not on_gpu:
             keep_freed_memory()
         # ZeRO's hooks swap a layer's weights as it runs, which compiled code does not expect.
-        compile_by_default = on_gpu and not processes.use_deepspeed and find_spec("triton") is not None
+        compile_by_default = on_gpu and not processes.use_deepspeed and _can_compile_for_gpus()
         self.compiled = compile_by_default if settings.compile is None else settings.compile
+        if self.compiled:
+            # A region compiles again as each of its sizes first varies, which can use up the default of 8.
+            torch._dynamo.config.recompile_limit = max(64, torch._dynamo.config.recompile_limit)
         for module in model.modules():
             if isinstance(module, Encoder):
                 module.recompute_activations = settings.activation_checkpointing
@@ -57,7 +67,8 @@ class Engine:
         encoders = [module for module in self.model.modules() if isinstance(module, Encoder)]
         device, dtype = self.processes.device, DTYPES[self.precision]
         flash = all(has_flash_attention(device, dtype, encoder.config.head_size) for encoder in encoders)
-        if self.compiled and flash and not self.settings.activation_checkpointing:
+        # The shapes of several passes combine in too many ways for a graph to be used twice.
+        if self.compiled and flash and not self.settings.activation_checkpointing and self.settings.accumulation == 1:
             return GraphedStep(*arguments), "CUDA graphs"
         return AccelerateStep(*arguments), "PyTorch"
 
@@ -89,6 +100,8 @@ class Engine:
                 f"The GPU ran out of memory at step {step:,}. Repeat the command with --accumulation "
                 f"{2 * self.settings.accumulation} or --activation-checkpointing. Neither changes the batch."
             ) from None
+        except torch._dynamo.exc.TorchDynamoException as error:
+            raise TrainingError(f"Compiling failed. Add --no-compile.\n{str(error).strip().splitlines()[0]}") from None
 
     @torch.no_grad()
     def evaluate(self, batches: Iterable[Sequences]) -> dict[str, float]:
@@ -108,15 +121,20 @@ class Engine:
             return self.step.infer(part.batch)
 
     def seconds_per_step(self, batches: Iterator[Sequences]) -> float:
-        """Times real steps at a rate of zero, before `begin`. The median leaves out compiling and recording."""
-        times: list[float] = []
-        enough = 60 if self.compiled else 3
-        while len(times) < enough or sum(times[1:]) < 1:
-            began = time.perf_counter()
-            self.train(self.share(next(batches)), step=0, learning_rate=0.0)["loss"].item()
-            # Averaged, so that all processes leave the loop together.
-            times.append(float(self.processes.sum(torch.tensor(time.perf_counter() - began))) / self.processes.count)
-        return statistics.median(times[1:])
+        """Times real steps at a rate of zero, before `begin`. A few batches repeat, so that their shapes are warm."""
+        pool = list(islice(batches, 8 if self.compiled else 2))
+        self._time(pool * 3 if self.compiled else pool[:1])
+        rounds, seconds = 0, 0.0
+        while seconds < 1:
+            rounds, seconds = rounds + 1, seconds + self._time(pool)
+        return seconds / rounds / len(pool)
+
+    def _time(self, batches: list[Sequences]) -> float:
+        """The mean over processes, so that all decide alike."""
+        began = time.perf_counter()
+        results = [self.train(self.share(batch), step=0, learning_rate=0.0) for batch in batches]
+        results[-1]["loss"].item()
+        return float(self.processes.sum(torch.tensor(time.perf_counter() - began))) / self.processes.count
 
     def is_idle(self) -> bool:
         """Whether the device has finished all that it was given."""

@@ -53,6 +53,13 @@ class GraphedStep(AccelerateStep):
 
     def _record(self, parts: Sequence[Part]) -> _Recording:
         graph = torch.cuda.CUDAGraph()
+        # The fused optimizer is the same either way. It refuses to be recorded without this, and warns if run with it.
+        self._set_capturable(True)
         with torch.cuda.graph(graph, self.memory, self.stream, capture_error_mode="thread_local"):
             outputs = super().update(parts)
+        self._set_capturable(False)
         return _Recording(graph, parts, outputs)
+
+    def _set_capturable(self, capturable: bool) -> None:
+        for group in self.optimizer.param_groups:
+            group["capturable"] = capturable

@@ -20,7 +20,7 @@ from causalbert.core.training.engine import Engine
 from causalbert.core.training.metrics_log import MetricsLog
 from causalbert.core.training.optimizer import Schedule
 from causalbert.core.training.step import Terms
-from causalbert.core.training.stopping import StopRequest
+from causalbert.core.training.stopping import StepAbandonedError, StopRequest
 
 _SECONDS_BETWEEN_SAVES = 600
 _SECONDS_BETWEEN_LINES = 60
@@ -54,6 +54,7 @@ class _Run:
         self.processes, self.settings, self.steps = engine.processes, engine.settings, job.schedule.steps
         self.checkpoints = Checkpoints(job.folder / "checkpoints", job.weight_format)
         self.progress = self._resume()
+        self.saved_step = self.progress.step
         self.log: MetricsLog | None = None
         self.log_every = self.settings.log_every or min(100, max(1, self.steps // 100))
         self.unread: list[Terms] = []
@@ -78,13 +79,18 @@ class _Run:
         progress = self.progress
         with ExitStack() as stack:
             stop = stack.enter_context(StopRequest())
+            if self.processes.count == 1 and self.processes.device.type == "cpu" and not self.engine.compiled:
+                stack.enter_context(stop.abandoning_steps(self.engine.model))
             show = stack.enter_context(progress_bar(self.job.title, self.steps, progress.step))
             if self.processes.is_first:
                 self.log = MetricsLog(self.job.folder, progress.log_bytes, self.settings.tracker)
                 stack.callback(self.log.close)
             batches = self.job.batches(progress.step, progress.cursor)
             while progress.step < self.steps:
-                self._take_step(batches)
+                try:
+                    self._take_step(batches)
+                except StepAbandonedError:
+                    self._save_or_stop(stop)
                 is_last = progress.step == self.steps
                 evaluate = bool(self.job.held_out) and (is_last or self._is_due(self.job.evaluate_every))
                 if is_last or evaluate or self._is_due(self.log_every):
@@ -103,14 +109,14 @@ class _Run:
 
     def _take_step(self, batches: Iterator[tuple[Sequences, Any]]) -> None:
         progress, began = self.progress, time.perf_counter()
-        batch, progress.cursor = next(batches)
-        parts = self.engine.share(batch)
+        batch, cursor = next(batches)
+        parts, step = self.engine.share(batch), progress.step + 1
         # Preparing data costs nothing while the GPU is still busy with earlier steps.
         waited = (time.perf_counter() - began) * self.engine.is_idle()
-        progress.step += 1
+        self.unread.append(self.engine.train(parts, step, self.job.schedule.rate(step)))
+        progress.step, progress.cursor = step, cursor
         progress.tokens += batch.tokens
         progress.longest = max(progress.longest, int(batch.lengths.max()))
-        self.unread.append(self.engine.train(parts, progress.step, self.job.schedule.rate(progress.step)))
         self._add_unlogged({"steps": 1, "tokens": batch.tokens, "data_seconds": waited})
 
     def _add_unlogged(self, values: dict[str, float]) -> None:
@@ -183,7 +189,9 @@ class _Run:
             raise StoppedError(f"{saved} after step {self.progress.step:,}. Repeat the command to go on.")
 
     def _save(self) -> None:
-        state = self.engine.step.state()
+        if self.progress.step == self.saved_step:
+            return
+        state, self.saved_step = self.engine.step.state(), self.progress.step
 
         def write() -> None:
             assert self.log is not None

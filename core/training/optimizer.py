@@ -24,15 +24,13 @@ class Schedule:
         return self.peak_rate * (self.steps - step + 1) / (self.steps - warmup)
 
 
-def adamw(
-    model: nn.Module, weight_decay: float, rate: Tensor | float, *, capturable: bool = False
-) -> torch.optim.AdamW:
+def adamw(model: nn.Module, weight_decay: float, rate: Tensor | float) -> torch.optim.AdamW:
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     groups = [
         {"params": [parameter for parameter in trained if parameter.ndim > 1], "weight_decay": weight_decay},
         {"params": [parameter for parameter in trained if parameter.ndim <= 1], "weight_decay": 0.0},
     ]
-    return torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.999), eps=1e-6, fused=True, capturable=capturable)
+    return torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.999), eps=1e-6, fused=True)
 
 
 def create_moments(optimizer: torch.optim.Optimizer) -> None:

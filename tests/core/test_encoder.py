@@ -109,7 +109,7 @@ def test_the_gpu_path_traces_as_one_graph_for_any_row_size(monkeypatch):
         encoder = Encoder(EncoderConfig(**SHAPE)).bfloat16()
     for layer in encoder.layers:
         layer.compile(backend="aot_eager", fullgraph=True)
-    for lengths in ([5, 60], [100, 90, 7], [200, 3]):
+    for lengths in ([5, 60], [100, 90, 7], [200, 3], [400] * 20, [9] * 7):
         packed = pack(random_sequences(lengths))
         packed.tensors.update({name: tensor.to("meta") for name, tensor in packed.tensors.items()})
         hidden = encoder(packed)

@@ -1,13 +1,17 @@
 import json
+import os
+import pty
+import re
 import subprocess
 import sys
 import tomllib
+from contextlib import suppress
 from pkgutil import resolve_name
 
 import pytest
 
 from causalbert.launch.cli import COMMANDS, main
-from support import ROOT, SAMPLE, launch_command, run
+from support import ROOT, SAMPLE, environment, launch_command, run
 
 
 def modules_loaded_by(*arguments):
@@ -43,9 +47,19 @@ def test_a_mistake_ends_in_a_message_and_exit_code_2(root, capsys):
     assert "corpus build" in capsys.readouterr().err
 
 
-def test_without_a_corpus_the_run_script_trains_on_the_sample_and_says_so(tmp_path):
-    said = run(launch_command([], "pretrain/run.py", "--corpus", "causal", "--minutes", 0.02), cwd=tmp_path)
-    assert "bundled sample" in said
+def test_without_a_corpus_the_run_script_trains_on_the_sample_and_draws_its_bar(tmp_path):
+    ours, theirs = pty.openpty()
+    command = launch_command([], "pretrain/run.py", "--corpus", "causal", "--minutes", 0.03)
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=environment(TERM="xterm"), stdout=theirs, stderr=theirs
+    ) as process:
+        os.close(theirs)
+        said = b""
+        with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
+            while chunk := terminal.read(4096):
+                said += chunk
+    assert process.returncode == 0
+    assert re.search(r"bundled sample.*━[^\n]*tokens/s[^\n]*\d:\d\d:\d\d", said.decode(), re.DOTALL)
     assert [path.name for path in (tmp_path / "workspace").iterdir()] == ["sample"]
     assert (
         "mechanics only" in (tmp_path / "workspace" / "sample" / "runs" / "causal" / "model" / "README.md").read_text()
@@ -59,12 +73,15 @@ def test_the_demo_compares_five_arms_offline(tmp_path, monkeypatch):
     )
     assert done.returncode == 0, done.stderr
     assert all(part in done.stdout for part in ("web+pair", "Average precision", "model-written", "mechanics only"))
-    sample = tmp_path / "workspace" / "sample"
+    sample = tmp_path / "workspace" / "sample" / "demo"
     results = json.loads((sample / "reports" / "demo" / "results.json").read_text())
     assert [row["checkpoint"] for row in results["rows"]] == ["wiki", "web", "causal", "web+web", "web+pair"]
     assert results["sample"]
     assert all(row["average_precision"] > 0.6 for row in results["rows"]), "chance is 0.41"
     assert len({path.read_bytes() for path in sample.glob("runs/*/model/tokenizer.json")}) == 1
+    # The README's next command makes a run called causal too.
+    main(["pretrain", "--corpus", "causal", "--steps", "1", "--workspace", str(tmp_path / "workspace")])
+    assert len(list(tmp_path.rglob("runs/causal/model"))) == 2
 
 
 def test_every_package_is_listed_for_the_wheel():

@@ -2,6 +2,7 @@ import json
 import multiprocessing
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -10,7 +11,7 @@ import pytest
 import torch
 from transformers import AutoTokenizer
 
-from causalbert.core.errors import ArtifactError, TrainingError
+from causalbert.core.errors import ArtifactError, StoppedError, TrainingError
 from causalbert.core.training.checkpoints import Checkpoints
 from causalbert.core.workspace import Workspace
 from causalbert.pretrain.heads import PretrainingModel
@@ -93,6 +94,27 @@ def test_a_resume_between_two_rows_of_the_log_is_exact(precision, root, monkeypa
         pretrain_tiny(root, **changes)
     pretrain_tiny(root, **changes)
     pretrain_tiny(root, name="unbroken", **changes)
+    assert_identical(root, "web", "unbroken")
+
+
+@pytest.mark.parametrize("during", ["forward", "backward"])
+def test_a_signal_abandons_the_step_at_hand_and_saves_the_one_before(during, root, monkeypatch):
+    forward, passes = PretrainingModel.forward, []
+
+    def signalled(self, batch):
+        passes.append(1)
+        if len(passes) == 4 and during == "forward":
+            signal.raise_signal(signal.SIGTERM)
+        terms = forward(self, batch)
+        if len(passes) == 4:
+            signal.raise_signal(signal.SIGTERM)
+        return terms
+
+    monkeypatch.setattr(PretrainingModel, "forward", signalled)
+    with pytest.raises(StoppedError, match="Saved and stopped after step 3"):
+        pretrain_tiny(root)
+    pretrain_tiny(root)
+    pretrain_tiny(root, name="unbroken")
     assert_identical(root, "web", "unbroken")
 
 
@@ -188,6 +210,8 @@ def test_a_finished_run_is_reused_and_extended_only_as_a_child(root):
         pretrain_tiny(root, steps=12)
     with pytest.raises(ArtifactError, match="own input"):
         pretrain_tiny(root, **{"from": "web"}, name="web", overwrite=True)
+    with pytest.raises(ArtifactError, match="own input"):
+        pretrain_tiny(root, tokenizer="web", seed=1, overwrite=True)
     assert pretrain_tiny(root, **{"from": "web"}).name == "web+web"
     assert metrics(root, "web+web")[0]["tokens"] != metrics(root, "web")[0]["tokens"], "it must see other batches"
 
@@ -201,3 +225,12 @@ def test_a_checkpoint_whose_tokenizer_was_swapped_is_refused(root, tmp_path):
     assert len(AutoTokenizer.from_pretrained(folder)) == len(vocabulary)
     with pytest.raises(ArtifactError, match="does not fit"):
         pretrain_tiny(root, **{"from": "web"})
+
+
+@pytest.mark.parametrize("rows", [300, 30_000])
+def test_a_foreign_model_with_a_tokenizer_of_another_size_is_refused(rows, root, checkpoint, tmp_path):
+    folder = shutil.copytree(checkpoint, tmp_path / "foreign", ignore=shutil.ignore_patterns("manifest.json"))
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"vocab_size": rows}))
+    with pytest.raises(ArtifactError, match=f"does not fit the model's {rows:,} embeddings"):
+        pretrain_tiny(root, **{"from": folder})

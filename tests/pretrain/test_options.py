@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import yaml
 
@@ -30,9 +32,14 @@ def test_the_schedule_worked_by_hand():
     assert [schedule.rate(step) for step in range(1, 7)] == [4, 8, 8, 6, 4, 2]
 
 
-def test_a_model_learns_more_than_word_frequencies(root):
-    model = pretrain_tiny(root, steps=900, batch_size=16, eval_size=500, precision=None)
-    assert model.counts["held_out"]["mlm_loss"] < model.counts["corpora"][0]["unigram_entropy"] - 0.1
+def test_a_model_learns_its_context_and_its_next_sentences(root):
+    """Each document repeats one letter, so a masked token and a random next sentence are both plain to see."""
+    letters = "abcdefghil"
+    write_corpus(root, "web", [[f"{letters[number % 10]} " * 6] * 4 for number in range(2000)])
+    model = pretrain_tiny(root, steps=300, batch_size=16, eval_size=500, precision=None)
+    assert model.counts["corpora"][0]["unigram_entropy"] == pytest.approx(math.log(10))
+    assert model.counts["held_out"]["mlm_loss"] < 0.3
+    assert model.counts["held_out"]["nsp_accuracy"] > 0.85
 
 
 def test_minutes_become_steps_once_and_config_yaml_repeats_the_run(root, capsys):
