@@ -80,7 +80,7 @@ def open_with_transformers(folder: Path) -> RustBackend | PythonBackend:
     except ImportError as error:
         raise ArtifactError(
             f"The tokenizer in {folder} needs a package that is not installed. {str(error).strip()}\n"
-            "For fugashi and unidic-lite, install the `ja` extra: pip install 'causalbert[ja]'"
+            "For fugashi and unidic-lite, run in the checkout: pip install '.[ja]'"
         ) from None
     except Exception as error:  # Each tokenizer class fails in its own way.
         raise ArtifactError(

@@ -86,7 +86,7 @@ def _tagger() -> Any:
         import unidic_lite  # type: ignore[import-untyped, unused-ignore]
     except ImportError:
         raise SettingsError(
-            "Finding Japanese words needs fugashi and unidic-lite. Install the `ja` extra: pip install 'causalbert[ja]'"
+            "Finding Japanese words needs fugashi and unidic-lite. In the checkout, run: pip install '.[ja]'"
         ) from None
     # Named outright, or another installed dictionary would change the words.
     dictionary = Path(unidic_lite.DICDIR)
