@@ -42,6 +42,8 @@ class ClueList(BaseModel):
     groups: dict[str, ClueGroup] = Field(min_length=1)
     ignore: list[str] = []
     """Phrases that hold a term and are no clue."""
+    denials: list[str] = []
+    """Phrases that cancel every later clue in their sentence."""
     placeholders: list[str] = []
     """Words that are too empty to be a cause or an effect."""
 
@@ -72,7 +74,10 @@ class ClueFinder:
             for text, lead, term in _spellings(group.terms, f"{path}, group {name}", whole_words):
                 patterns.setdefault(text, _Pattern(lead, term, name, group))
         patterns |= {text: None for text, _, _ in _spellings(self.clue_list.ignore, f"{path}, ignore", whole_words)}
+        denials = {text: None for text, _, _ in _spellings(self.clue_list.denials, f"{path}, denials", whole_words)}
+        patterns |= denials
         self._patterns = list(patterns.values())
+        self._denials = {number for number, text in enumerate(patterns) if text in denials}
         self._automaton = AhoCorasick(list(patterns), MatchKind.LeftmostLongest, False, Implementation.DFA)
 
     def find(self, sentences: Sequence[str]) -> list[Clue]:
@@ -81,13 +86,16 @@ class ClueFinder:
         if not matches:
             return []
         starts = list(accumulate([len(sentence) + 1 for sentence in sentences], initial=1))
-        clues = []
-        for number, position, _ in matches:
-            if pattern := self._patterns[number]:
+        clues, denied = [], None
+        for number, position, end in matches:
+            if number in self._denials:
+                denied = bisect_right(starts, end - 1) - 1
+            elif pattern := self._patterns[number]:
                 lead, term, name, group = pattern
                 sentence = bisect_right(starts, position + lead) - 1
                 start = position + lead - starts[sentence]
-                clues.append(Clue(Span(sentence, start, start + len(term)), term, name, group))
+                if sentence != denied:
+                    clues.append(Clue(Span(sentence, start, start + len(term)), term, name, group))
         with_other_clue = {clue.span.sentence for clue in clues if not clue.group.needs_other_clue}
         return [clue for clue in clues if clue.span.sentence in with_other_clue]
 

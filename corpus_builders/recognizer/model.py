@@ -10,6 +10,7 @@ from typing import Self
 from causalbert.core.artifacts import fingerprint_of
 from causalbert.core.errors import InputError, SettingsError
 from causalbert.corpus_builders.languages import LANGUAGES
+from causalbert.corpus_builders.recognizer.brackets import within_brackets
 from causalbert.corpus_builders.recognizer.clues import Clue, ClueFinder
 from causalbert.corpus_builders.recognizer.relations import Relation, Span
 from causalbert.corpus_builders.recognizer.weights import Weights
@@ -58,9 +59,9 @@ class Recognizer:
                 continue
             score = round(weights.gate.probability(window), 3)
             if score >= weights.threshold and (spans := weights.marker.mark(window)):
-                cause, effect = spans
+                cause, effect = (within_brackets(sentences[span.sentence], span, clue.span) for span in spans)
                 if self._says_something(sentences, cause, clue) and self._says_something(sentences, effect, clue):
-                    relations.setdefault(spans, Relation(cause, effect, clue.term, score))
+                    relations.setdefault((cause, effect), Relation(cause, effect, clue.term, score))
         return list(relations.values())
 
     def _says_something(self, sentences: Sequence[str], span: Span, clue: Clue) -> bool:

@@ -165,11 +165,18 @@ ignore:
   - (and|or) (because of|due to)
   - (not|never|rarely|seldom|don't|doesn't|didn't|won't|cannot|can't) (|always |usually |necessarily )(cause|lead to|result in)
   - (not|never|isn't|aren't|wasn't) (|be )(due to|caused by|because of)
-  - without causing
+  - (without|not|isn't|aren't|wasn't|never) causing
+  - (special|many|my|our|big) thanks to
   - (,|and) so called
   - (help|helps|important|best|possible|difficult|hard|do|shown|found|known|designed|steps) to
   - (not|unwilling|failure|tried|want|wants|need|needs|how|way|ways|try|trying|have|has|had|able|is|be|used|like|going) to
   - (is|are|was|were) due to (be|start|begin|open|arrive|meet|appear)
+
+denials:
+  - (no|little|not enough) (|good |clear |scientific |convincing )(evidence|proof) (that|to suggest|to show)
+  - (not|never) been (shown|proven|proved|found)
+  - (myth|not true|misconception) that
+  - (not known|unknown|unclear|not clear) (whether|if)
 
 placeholders: [it, this, that, these, those, which, what, who, they, them, there, he, she, i, we, you, the, a, and, but,
   is, are, was, be, can, may, it is, it's, this is, that is, that's, this can, it can, this may, it may, they can, so,

@@ -6,6 +6,7 @@ import pytest
 
 from causalbert.core.errors import InputError, SettingsError
 from causalbert.corpus_builders.recognizer import weights
+from causalbert.corpus_builders.recognizer.brackets import within_brackets
 from causalbert.corpus_builders.recognizer.model import DATA, Recognizer
 from causalbert.corpus_builders.recognizer.relations import Span
 
@@ -44,6 +45,9 @@ def test_ordinary_sentences(recognizers, language, text, cause, effect):
         ("en", "They have owned the farm since 1962."),
         ("en", "After lunch, I read the manual."),
         ("en", "Salt does not cause rust."),
+        ("en", "There is no evidence that coffee causes cancer."),
+        ("en", "The rash is not causing symptoms."),
+        ("ja", "新聞によると、この影響で列車が止まった。"),
         ("en", "It causes that."),
         ("en", "As a result, nothing stands before this sentence."),
         ("ja", "この塔は職人によって建てられた。"),
@@ -52,6 +56,30 @@ def test_ordinary_sentences(recognizers, language, text, cause, effect):
 )
 def test_a_clue_alone_is_not_a_relation(recognizers, language, sentence):
     assert phrases(recognizers[language], sentence) == []
+
+
+def test_a_denial_ends_with_its_sentence(recognizers):
+    sentences = ("There is no proof that salt causes rust.", "Deforestation leads to soil erosion.")
+    assert phrases(recognizers["en"], *sentences) == [("Deforestation", "soil erosion")]
+
+
+@pytest.mark.parametrize(
+    ("marked", "kept"),
+    [
+        ("<社長は、「大雨>のため", "大雨"),
+        ("<安全でない」>のため", "安全でない"),
+        ("<台風（十号）>のため", "台風（十号）"),
+        ("のため<deep wounds ( see>", "deep wounds"),
+        ("のため<中止した」と述べた>", "中止した"),
+    ],
+)
+def test_a_span_stays_on_the_clues_side_of_a_bracket(marked, kept):
+    text = marked.replace("<", "").replace(">", "")
+    span, clue = (
+        Span(0, marked.index("<"), marked.index(">") - 1),
+        Span(0, text.index("のため"), text.index("のため") + 3),
+    )
+    assert text[slice(*within_brackets(text, span, clue)[1:])] == kept
 
 
 @pytest.mark.parametrize(("language", "space"), [("en", " "), ("ja", "")])
@@ -67,6 +95,8 @@ def test_spans_are_well_formed_in_any_text(language, space):
         "たからだ。",
         "雨",
         ",",
+        "(",
+        "」",
         "İ",
         "😀",
         "\0",
