@@ -15,11 +15,21 @@ from causalbert.core.staging import staged_file
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 
+_SAMPLED_BYTES = 4096
 _PACKAGES = ("causalbert", "torch", "transformers", "tokenizers", "accelerate", "datatrove", "pyarrow", "numpy")
 
 
 def fingerprint_of(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def version_of(file: Path) -> str:
+    """From a file's size, date and two ends. Archives and images often give all their files one date."""
+    status = file.stat()
+    with file.open("rb") as opened:
+        start = opened.read(_SAMPLED_BYTES)
+        opened.seek(max(0, status.st_size - _SAMPLED_BYTES))
+        return fingerprint_of([status.st_size, status.st_mtime_ns, (start + opened.read(_SAMPLED_BYTES)).hex()])
 
 
 @dataclass(frozen=True)
@@ -35,10 +45,9 @@ class Input:
 
     @classmethod
     def of_files(cls, name: str, files: Iterable[Path]) -> Self:
-        """Files that are too large to hash, known by their names, sizes and dates."""
+        """Files that are too large to hash whole."""
         paths = tuple(files)
-        listing = [(path.name, (status := path.stat()).st_size, status.st_mtime_ns) for path in paths]
-        return cls(name, fingerprint_of(listing), paths)
+        return cls(name, fingerprint_of([(path.name, version_of(path)) for path in paths]), paths)
 
 
 @dataclass(frozen=True)

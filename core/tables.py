@@ -15,6 +15,7 @@ from causalbert.core.errors import InputError
 TABLE_SUFFIXES = (".jsonl", ".csv", ".tsv")
 
 _LINES_ABOVE_HEADER = 20
+_ANSWERS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 _DELIMITERS = {".csv": ",;\t", ".tsv": "\t"}
 
 
@@ -53,6 +54,15 @@ def column_name(heading: str) -> str:
     """What follows a colon is the user's own name, as in `judgment:Ann`, and keeps its case."""
     name, colon, rest = heading.partition(":")
     return name.strip().lower() + colon + rest.strip()
+
+
+def answer(row: Row, name: str, value: Any) -> int | None:
+    """0 or 1, or None where nothing was said."""
+    if value is None or value == "":
+        return None
+    if (word := str(value).strip().lower()) not in _ANSWERS:
+        raise row.error(f"`{name}` is {value!r}. It must be 1 or 0, yes or no, true or false, or empty.")
+    return _ANSWERS[word]
 
 
 def _json_rows(file: TextIO, path: Path) -> Iterator[Row]:

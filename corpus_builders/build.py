@@ -31,7 +31,8 @@ def build_corpus(settings: BuildSettings) -> Artifact:
     corpus = workspace.produce(settings.name, identity, build.engine.writer(build.write), overwrite=settings.overwrite)
     say(describe_size(corpus))
     if damaged := corpus.counts["dropped"].get("damaged_record"):
-        say("\n  ".join([f"Skipped {damaged:,} damaged parts of the source, starting with:", *corpus.counts["damage"]]))
+        faults = map(build.sources.located, corpus.counts["damage"])
+        say("\n  ".join([f"Skipped {damaged:,} damaged parts of the source, starting with:", *faults]))
     return corpus
 
 

@@ -24,14 +24,16 @@ _SCRIPT_SAMPLE = 200
 _CRAWLED = ("html", "crawl")
 
 _BROKEN_LINE = re.compile(r"\n(?<=[^\n]{40}[a-z,]\n)(?=[a-z])")
-_WRAPPED_LINE = re.compile(r"""\n(?<=[^\n]{30}[^\n.!?。！？…:"”」]\n)(?=[^\n])""")
+_WRAPPED_LINE = re.compile(r"""\n(?<=[^\n]{30}[^\n.!?。．｡！？…:"”」]\n)(?=[^\n])""")
 _FOOTNOTE = re.compile(r"\[(?:\d{1,3}|[a-z]|citation needed|注釈? ?\d+|要出典)\]")
-_HOLDS_SENTENCE = re.compile(r"""[.!?]["'”’)]*(?:\s|$)|[。！？]""")
+_HOLDS_SENTENCE = re.compile(r"""[.!?]["'”’)]*(?:\s|$)|[。．｡！？]""")
 _BOILERPLATE = re.compile(
-    r"enable javascript|javascript (?:is |must |を有効)|uses? cookies|cookie policy|privacy policy|terms of use"
-    r"|all rights reserved|lorem ipsum|©|^[↑^]|無断転載|クッキーを使用|cookieを使用"
+    r"enable javascript|javascript (?:is |must |を有効)|(?:site|we) uses? cookies|cookie policy"
+    r"|(?:our|the) (?:privacy policy|terms of use)|all rights reserved|lorem ipsum|©|^[↑^]"
+    r"|無断転載|クッキーを使用|cookieを使用"
 )
 _SHORTEST_CONTENT_BYTES = 25
+_LONGEST_NOTICE = 400
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Cleaner:
             return []
         text, signs_of_markup = repaired(_plain_text(page))
         text = self._prose(text, page.markup, drops)
-        if text.strip() and not self._is_in_language(text, crawled=page.markup in _CRAWLED):
+        if text.strip() and not self.is_in_language(text, crawled=page.markup in _CRAWLED):
             drops["other_language_page"] += 1
             return []
         if page.markup == "sentences":
@@ -71,7 +73,7 @@ class Cleaner:
             return _WRAPPED_LINE.sub(LANGUAGES[self.language].space, text)
         return _BROKEN_LINE.sub(" ", text) if markup == "text" else text
 
-    def _is_in_language(self, text: str, *, crawled: bool) -> bool:
+    def is_in_language(self, text: str, *, crawled: bool) -> bool:
         if self.language_filter == "none":
             return True
         writing = LANGUAGES[self.language]
@@ -102,7 +104,8 @@ def _fault(sentence: str) -> str | None:
 def _is_content(line: str) -> bool:
     """Menus, buttons and captions are short or hold no full stop."""
     long_enough = len(line.encode()) >= _SHORTEST_CONTENT_BYTES
-    return long_enough and bool(_HOLDS_SENTENCE.search(line)) and not _BOILERPLATE.search(line.lower())
+    is_notice = len(line) <= _LONGEST_NOTICE and _BOILERPLATE.search(line.lower())
+    return long_enough and bool(_HOLDS_SENTENCE.search(line)) and not is_notice
 
 
 def _lines_passing(test: Callable[[str], object], text: str, drops: Counter[str]) -> str:

@@ -15,9 +15,10 @@ from causalbert.core.tables import TABLE_SUFFIXES, read_rows
 from causalbert.corpus_builders.chunks import Chunk, Mask, chunks_of, write_flags
 from causalbert.corpus_builders.engine import Engine, Job
 from causalbert.corpus_builders.folding import fold
+from causalbert.corpus_builders.repairs import repaired
 from causalbert.corpus_builders.sentences import split_sentences
 
-_DISTINCTIVE_BYTES = 24
+_DISTINCTIVE_CHARACTERS = 16
 """A shorter sentence turns up inside others by chance, so it counts only where it stands alone."""
 
 
@@ -36,7 +37,9 @@ class HeldOut:
             for row in read_rows(file, required=("text",)):
                 if not isinstance(text := row.values["text"], str):
                     raise row.error("`text` must be a string.")
-                sentences |= {fold(sentence) for sentence in split_sentences(text, language)} - {b""}
+                # Repaired as pages are, or an entity would hide the match. A list's "6." is nobody's sentence.
+                found = split_sentences(repaired(text)[0], language)
+                sentences |= {fold(sentence) for sentence in found if any(map(str.isalpha, sentence))}
         if not sentences:
             raise InputError(f"--decontaminate found no dev or test text in {', '.join(references)}.")
         return cls(", ".join(path.resolve().name for path in paths), frozenset(sentences))
@@ -51,7 +54,7 @@ class HeldOut:
 
     @cached_property
     def _distinctive(self) -> BytesAhoCorasick:
-        return BytesAhoCorasick([sentence for sentence in self.sentences if len(sentence) >= _DISTINCTIVE_BYTES])
+        return BytesAhoCorasick([one for one in self.sentences if len(one.decode()) >= _DISTINCTIVE_CHARACTERS])
 
 
 def contaminated_pages(engine: Engine, pages: Artifact, held_out: HeldOut) -> Mask:

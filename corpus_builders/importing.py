@@ -9,9 +9,10 @@ from typing import Any
 from causalbert.core.artifacts import Artifact, Identity, Input
 from causalbert.core.errors import InputError
 from causalbert.core.progress import say
-from causalbert.core.tables import Row, read_rows
+from causalbert.core.tables import Row, answer, read_rows
 from causalbert.core.workspace import Workspace
 from causalbert.corpus_builders.chunks import batched_by, chunks_of, digest, summed, write_chunk, write_index
+from causalbert.corpus_builders.cleaning import Cleaner
 from causalbert.corpus_builders.decontamination import HeldOut
 from causalbert.corpus_builders.duplicates import exact_duplicates
 from causalbert.corpus_builders.engine import Engine, Job
@@ -60,9 +61,13 @@ def import_corpus(settings: ImportSettings) -> Artifact:
 def _documents(settings: ImportSettings, held_out: HeldOut | None, drops: Counter[str]) -> Iterator[Document]:
     name, space = settings.source.name, LANGUAGES[settings.language].space
     required = () if settings.source.suffix.lower() == ".jsonl" else ROLES
+    cleaner, in_language, number = Cleaner(settings.language, "crawls"), 0, 0
     for number, row in enumerate(read_rows(settings.source, required), 1):
         sentences, relations = _tagged(row, settings.language) if "text" in row.values else _pair(row, settings.kind)
-        if not relations:
+        in_language += cleaner.is_in_language(space.join(sentences), crawled=False)
+        if answer(row, "label", row.values.get("label")) == 0:
+            drops["labelled_negative_page"] += 1
+        elif not relations:
             drops["no_causality_page"] += 1
         elif held_out and held_out.occurs_in(sentences):
             drops["contaminated_page"] += 1
@@ -71,6 +76,8 @@ def _documents(settings: ImportSettings, held_out: HeldOut | None, drops: Counte
             origin |= {field: str(value) for field in origin if (value := row.values.get(field)) is not None}
             page = {**origin, "sentences": sentences, "page": digest(sentences)}
             yield from MINED_KINDS[settings.kind].mine(page, relations, space, drops)
+    if 2 * in_language < number:
+        raise InputError(f"Most rows of {name} are in another script. Check --language (now {settings.language}).")
 
 
 def _pair(row: Row, kind: str) -> tuple[list[str], list[StoredRelation]]:

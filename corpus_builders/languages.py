@@ -24,8 +24,8 @@ class Writing:
 
 # A full stop inside brackets ends no sentence. A bracket that stays open for long is taken to be a stray one.
 _JAPANESE_SENTENCE = (
-    r"(?=\S)(?:[^。！？!?「『（(\n]+|「[^「」\n]{0,300}」|『[^『』\n]{0,300}』|[（(][^（()）\n]{0,300}[）)]|[「『（(]"
-    r"|[!?]+(?=[!-~])|[！？!?]+(?=と|って))*+[。！？!?]*[」』）)]*"
+    r"(?=\S)(?:[^。．｡！？!?「『（(\n]+|「[^「」\n]{0,300}」|『[^『』\n]{0,300}』|[（(][^（()）\n]{0,300}[）)]|[「『（(]"
+    r"|(?<=[0-9A-Za-z０-９Ａ-Ｚａ-ｚ])．|[!?]+(?=[!-~])|[！？!?]+(?=と|って))*+[。．｡！？!?]*[」』）)]*"
 )
 
 # sentencex ignores case, and so takes these words for Me., Ill., Miss. and the like.

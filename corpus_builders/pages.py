@@ -9,6 +9,7 @@ from typing import Any
 
 from causalbert.core.artifacts import Artifact
 from causalbert.core.errors import InputError
+from causalbert.core.progress import say
 from causalbert.corpus_builders.chunks import (
     PAGE_SCHEMA,
     Chunk,
@@ -20,6 +21,7 @@ from causalbert.corpus_builders.chunks import (
 )
 from causalbert.corpus_builders.cleaning import Cleaner
 from causalbert.corpus_builders.engine import Engine, Job, load, save
+from causalbert.corpus_builders.readers.formats import PAGE_OF_PLAIN_TEXT
 from causalbert.corpus_builders.readers.records import Damage, Entry, Page, Reading, Skipped
 from causalbert.corpus_builders.readers.sources import Part, Sources
 from causalbert.corpus_builders.settings import BuildSettings
@@ -55,7 +57,12 @@ def read_pages(engine: Engine, sources: Sources, settings: BuildSettings) -> Art
         return {"pages_read": summed(report.formats for report in reports), "dropped": dropped, "damage": damage}
 
     recorded = {name: getattr(settings, name) for name in _RECORDED}
-    return engine.stage("pages", recorded, {"source": sources.as_input()}, write)
+    pages = engine.stage("pages", recorded, {"source": sources.as_input()}, write)
+    for name, count in pages.counts["pages_read"].items():
+        if not settings.format and name in PAGE_OF_PLAIN_TEXT:
+            others = ", ".join(f"{other} ({page})" for other, page in PAGE_OF_PLAIN_TEXT.items() if other != name)
+            say(f"Read plain text as {count:,} pages, each {PAGE_OF_PLAIN_TEXT[name]}. If not, give --format {others}.")
+    return pages
 
 
 @dataclass(frozen=True)

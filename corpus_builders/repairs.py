@@ -42,9 +42,12 @@ _REPAIRS = [
     _Repair(("  ",), re.compile(r"  +"), " "),
 ]
 
-_MARKUP_TRIGGERS = {"[[", "]]", "{{", "}}", "|", '="', "formula_", "codice_", GAP, "\ufffd"}
+# wikiextractor leaves a hole where a template gave a number or a date: "Its area is ."
+_HOLES = [f" {word} {mark}" for word in ("is", "was", "of", "about", "approximately") for mark in ".,"]
+_MARKUP_TRIGGERS = {"[[", "]]", "{{", "}}", "|", '="', "formula_", "codice_", GAP, "\ufffd", *_HOLES}
 _MARKUP = re.compile(
     rf"""\[\[|\]\]|\{{\{{|\}}\}}|^\||\|\||(?:style|colspan|rowspan|align)="|(?:formula|codice)_\d|[{GAP}\ufffd]"""
+    rf"""|(?:{"|".join(map(re.escape, _HOLES))})(?!\S)"""
 )
 _TRIGGERS = AhoCorasick(sorted(_MARKUP_TRIGGERS.union(*(repair.triggers for repair in _REPAIRS))))
 

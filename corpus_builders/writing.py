@@ -41,11 +41,12 @@ def write_shards(
 
 
 def describe_size(corpus: Artifact) -> str:
-    return f"It has {corpus.counts['documents']:,} documents and {corpus.counts['sentences']:,} sentences."
+    size = f"It has {corpus.counts['documents']:,} documents and {corpus.counts['sentences']:,} sentences."
+    return size + describe_drops(corpus.counts["dropped"])
 
 
 def describe_drops(dropped: Mapping[str, int]) -> str:
-    """A line for the end of an error message."""
+    """A line for the end of a message."""
     reasons = ", ".join(f"{reason} {count:,}" for reason, count in dropped.items())
     return f"\nDropped: {reasons}." if dropped else ""
 

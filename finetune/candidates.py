@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from causalbert.core.errors import InputError, SettingsError
-from causalbert.core.tables import Row, column_name, read_rows
+from causalbert.core.tables import Row, answer, column_name, read_rows
 
 ROLES = ("other", "cause_argument", "cause_predicate", "effect_argument", "effect_predicate")
 """A token's role is its index here."""
 
 _TWO_SPANS = {"cause": "cause_predicate", "effect": "effect_predicate"}
-_ANSWERS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 _JUDGMENT_COLUMN = "judgment:"
 _FIELDS = ("id", "text", *_TWO_SPANS, *ROLES[1:], "label", "judgments", "votes", "annotator", "judgment", "group")
 
@@ -60,15 +59,6 @@ def read_candidates(path: Path, columns: Sequence[str] = ()) -> Iterator[Candida
         yield Candidate.of(replace(row, values=kept | renamed), number)
     if unseen:
         raise InputError(f"--columns names `{min(unseen)}`, and no row of {path} has it.")
-
-
-def answer(row: Row, name: str, value: Any) -> int | None:
-    """0 or 1, or None where nothing was said."""
-    if value is None or value == "":
-        return None
-    if (word := str(value).strip().lower()) not in _ANSWERS:
-        raise row.error(f"`{name}` is {value!r}. It must be 1 or 0, yes or no, true or false, or empty.")
-    return _ANSWERS[word]
 
 
 def judgments_of(row: Row) -> dict[str, int]:

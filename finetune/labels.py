@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from causalbert.core.errors import InputError
-from causalbert.core.tables import column_name
-from causalbert.finetune.candidates import Candidate, answer, judgments_of, read_candidates, votes_of
+from causalbert.core.tables import answer, column_name
+from causalbert.finetune.candidates import Candidate, judgments_of, read_candidates, votes_of
 
 
 @dataclass(frozen=True)

@@ -41,12 +41,12 @@ def without_paths(file: Path) -> Any:
 class FolderAliases:
     """Turns /home/me/a.txt:7 into folder-1/a.txt:7, so that labels that differed still differ.
 
-    A corpus's labels are copied from its source's records, or else are paths from the folder that its sources share.
+    A corpus's labels are copied from its source's records, and the tools that write those often note a path.
     """
 
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
-        # Sources on different disks share only the root, so their paths are whole but for the first slash.
+        # Some tools drop a path's first slash.
         below_root = "|".join(f"{re.escape(folder.name)}/" for folder in Path("/").iterdir())
         self._path = re.compile(rf"(?!{_WEB_ADDRESS})(?:{_ABSOLUTE}|{below_root}|{_FILE_IN_FOLDER})")
 

@@ -10,7 +10,7 @@ from causalbert.corpus_builders.readers.records import Entry, Reading
 from causalbert.corpus_builders.readers.streams import inner_suffix, open_bytes
 
 _HEAD_BYTES = 2**14
-_ENDS_SENTENCE = re.compile(r"""[.!?。！？]["'”’」』)）]*$""")
+_ENDS_SENTENCE = re.compile(r"""[.!?。！？．｡]["'”’」』)）]*$""")
 _HOLDS_TWO_SENTENCES = re.compile(r"[a-z]{4}[.!?] [A-Z]|。[^」』）)]")
 
 
@@ -36,6 +36,14 @@ FORMATS = {
     "lines": Format(plain.read_lines),
 }
 
+PAGE_OF_PLAIN_TEXT = {
+    "text": "a file",
+    "paragraphs": "the text up to a blank line",
+    "lines": "a line",
+    "bert": "sentences on their own lines, up to a blank one",
+}
+"""Among these a file's first lines can only suggest, so the user is told which was taken."""
+
 
 def format_of(path: Path, reading: Reading) -> str | None:
     """None for XML of an unknown kind, which must not pass for prose."""
@@ -49,7 +57,7 @@ def format_of(path: Path, reading: Reading) -> str | None:
     if head.startswith("<?xml") or inner_suffix(path) == ".xml":
         return None
     lines = [line.strip() for line in head.rstrip().split("\n")]
-    if _is_sentence_per_line(lines):
+    if _is_sentence_per_line(lines) or _is_pairs(lines):
         return "bert"
     # As one page, a lone file would be of no use.
     return "text" if not reading.alone else "paragraphs" if "" in lines else "lines"
@@ -60,3 +68,8 @@ def _is_sentence_per_line(lines: list[str]) -> bool:
     whole = sum(bool(_ENDS_SENTENCE.search(line)) for line in filled)
     several = sum(bool(_HOLDS_TWO_SENTENCES.search(line)) for line in filled)
     return len(filled) >= 2 * lines.count("") and whole >= 0.6 * len(filled) and several <= 0.05 * len(filled)
+
+
+def _is_pairs(lines: list[str]) -> bool:
+    """Phrases two by two, as an exported `pairs` corpus has them."""
+    return len(lines) >= 5 and all(bool(line) == (number % 3 != 2) for number, line in enumerate(lines))

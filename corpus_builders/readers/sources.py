@@ -3,12 +3,12 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
 
-from causalbert.core.artifacts import MANIFEST, Input, fingerprint_of
+from causalbert.core.artifacts import MANIFEST, Input, fingerprint_of, version_of
 from causalbert.core.errors import InputError
 from causalbert.core.progress import say
 from causalbert.corpus_builders.readers import hub_datasets
@@ -16,7 +16,12 @@ from causalbert.corpus_builders.readers.formats import FORMATS, format_of
 from causalbert.corpus_builders.readers.records import Damage, Entry, Reading, UnreadableError
 from causalbert.corpus_builders.settings import BuildSettings
 
-_NOT_DATA = re.compile(rf"(?i:readme|licen[cs]e)(\.\w+)?|_SUCCESS|{MANIFEST}|dataset_infos?\.json|.*\.(md5|sha\d+|crc)")
+_NOT_DATA = re.compile(
+    rf"(readme|licen[cs]e)(\.\w+)?|_SUCCESS|{MANIFEST}|dataset_infos?\.json"
+    r"|.*\.(md5|sha\d+|crc|sh|py|ipynb|log|ya?ml|toml|css|js|png|jpe?g|gif|svg)",
+    re.IGNORECASE,
+)
+_ARCHIVE = re.compile(r".*\.(zip|7z|rar|tgz|tar(\.\w+)?|[ct]sv\.(gz|bz2|xz|zstd?))", re.IGNORECASE)
 
 
 class Part(Protocol):
@@ -24,7 +29,7 @@ class Part(Protocol):
 
     @property
     def name(self) -> str:
-        """Stored in corpora and manifests, so never a full path."""
+        """Stored in corpora and manifests, which get shared, so it names no folder of this machine."""
 
     @property
     def location(self) -> str:
@@ -82,14 +87,21 @@ class Sources:
                 raise InputError(
                     f"--source {reference}: {'the folder has no data' if exists else 'there is no such file'}."
                 )
-        root = os.path.commonpath([path.parent for path in paths.values()]) if paths else ""
-        files = [
-            File(path, path.relative_to(root).as_posix(), (status := path.stat()).st_size, str(status.st_mtime_ns))
-            for path in paths.values()
-        ]
+        folders = {folder: number for number, folder in enumerate(sorted({path.parent for path in paths.values()}), 1)}
+        files = []
+        for path in sorted(paths.values()):
+            if _ARCHIVE.fullmatch(path.name):
+                raise InputError(f"{path} cannot be read as it is. Unpack it first.")
+            name = f"folder-{folders[path.parent]}/{path.name}" if len(folders) > 1 else path.name
+            files.append(File(path, name, path.stat().st_size, version_of(path)))
         parts = [*files, *shards]
         name = parts[0].name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
         return cls(name, parts, tuple(paths))
+
+    def located(self, note: str) -> str:
+        """A stored note that starts with a part's name, with the part's whole location in its place."""
+        part = next(part for part in self.parts if note.startswith(f"{part.name}, "))
+        return part.location + note.removeprefix(part.name)
 
     def as_input(self) -> Input:
         return Input(
@@ -101,17 +113,19 @@ def _files(reference: str, workspace: Path) -> list[Path]:
     path = Path(reference).expanduser()
     if not reference or (path.exists() and not path.is_dir() and not path.is_file()):
         raise InputError(f"--source {reference!r} is no file or folder. A pipe cannot be read twice, so save it first.")
-    matches = [path] if path.exists() else map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
-    return [file for match in matches for file in (_walk(match, workspace) if match.is_dir() else [match])]
+    if path.is_file():
+        return [path]
+    matches = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    return list(_data_files(matches, workspace))
 
 
-def _walk(folder: Path, workspace: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.resolve() == workspace:
+def _data_files(paths: Iterable[Path], workspace: Path) -> Iterator[Path]:
+    for path in sorted(paths):
+        if path.name.startswith(".") or path.resolve() == workspace or workspace / "cache" in path.resolve().parents:
             continue
-        if _NOT_DATA.fullmatch(path.name):
+        if path.is_dir():
+            yield from _data_files(path.iterdir(), workspace)
+        elif _NOT_DATA.fullmatch(path.name):
             say(f"Leaving out {path}.")
-        elif path.is_dir():
-            yield from _walk(path, workspace)
         else:
             yield path

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -178,3 +179,34 @@ def test_japanese_corpora_open_in_datasets(build, shared_data, tmp_path):
         corpus = build(kind, source, language="ja", max_sentences=700)
         dataset = Dataset.from_parquet(str(corpus.path / "*.parquet"), cache_dir=str(tmp_path / "datasets"))
         assert sum(map(len, dataset["sentences"])) == 700
+
+
+def test_files_of_one_name_size_and_date_are_told_apart(build, write_source, rows_of, tmp_path):
+    for name in ("rain", "snow"):
+        (tmp_path / name).mkdir()
+        source = write_source([[f"The {name} fell.", f"It was day {day}."] for day in (1, 2)], f"{name}/pages.jsonl")
+        os.utime(source, (0, 0))
+        assert rows_of(build(name, source, kind="web"))[0]["sentences"][0] == f"The {name} fell."
+
+
+def test_a_corpus_names_no_folder_and_reads_no_script(build, rows_of, tmp_path, capsys):
+    for owner in ("secret-b", "secret-a"):
+        (tmp_path / "in" / owner).mkdir(parents=True)
+        (tmp_path / "in" / owner / "wiki_00").write_text(
+            f"It rained for {len(list(tmp_path.rglob('wiki_00')))} days. We left."
+        )
+    (tmp_path / "in" / "get.sh").write_text("Fetch the text first. Then unpack it.")
+    corpus = build("web", str(tmp_path / "in" / "*"))
+    assert [row["source"] for row in rows_of(corpus)] == ["folder-1/wiki_00", "folder-2/wiki_00"]
+    assert "secret" not in (corpus.path / "manifest.json").read_text()
+    assert "Read plain text as 2 pages, each a file. If not, give --format paragraphs" in capsys.readouterr().err
+    assert build("web", [tmp_path / "in" / "secret-b", tmp_path / "in" / "secret-a"]) == corpus
+
+
+def test_held_out_text_is_found_through_entities_and_inside_sentences(build, write_source, rows_of, tmp_path):
+    (tmp_path / "dev.csv").write_text("text\nSalt &amp; water rust iron.\nSmoking causes cancer.\n6.\n")
+    firsts = ["Salt &amp; water rust iron.", "Smoking causes cancer, they say.", "Step one\n6.", "It rained."]
+    corpus = build(
+        "web", write_source([[first, "That is all."] for first in firsts]), decontaminate=tmp_path / "dev.csv"
+    )
+    assert [row["id"] for row in rows_of(corpus)] == ["p2", "p3"]

@@ -39,6 +39,20 @@ def test_what_extractors_leave_is_removed():
     assert clean(text) == (expected, {"markup_sentence": 1, "wordless_sentence": 1})
 
 
+def test_holes_left_by_templates_drop_their_sentence():
+    assert clean("Its area is . As of , seven live there. It is .5 km off.")[0] == ["It is .5 km off."]
+
+
+def test_japanese_with_academic_punctuation_is_split():
+    sentences = ["雨が降ったため，水位は１．５倍になった．", "町の人々は丘の上へ逃げた．"]
+    assert clean("".join(sentences), "crawl", "ja") == (sentences, {})
+
+
+def test_prose_about_notices_is_no_notice():
+    prose = ["The firm changed its privacy policy after the fine.", "Many bakers use cookies as a base for this cake."]
+    assert clean("\n".join([*prose, "By going on, you accept our privacy policy."]), "crawl")[0] == prose
+
+
 def test_a_sentence_without_end_is_dropped():
     assert clean("This stays. " + "Word " * 500) == (["This stays."], {"too_long_sentence": 1})
 

@@ -45,6 +45,23 @@ def test_pairs_from_a_spreadsheet(imported, rows_of):
     assert corpus.counts["dropped"] == {"duplicate_pair": 1}
 
 
+def test_rows_labelled_negative_are_no_pairs(imported, rows_of):
+    corpus = imported("cause,effect,label\nrain,floods,1\ntea,floods,no\nheat,thirst,\n", "in.csv")
+    assert [row["sentences"][0] for row in rows_of(corpus)] == ["rain", "heat"]
+    assert corpus.counts["dropped"] == {"labelled_negative_page": 1}
+
+
+def test_pairs_in_another_script_are_refused(imported):
+    with pytest.raises(InputError, match="Check --language"):
+        imported("cause,effect\n大雨が降った,川があふれた\n風が吹いた,木が倒れた\n", "in.csv")
+
+
+def test_exported_pairs_read_back(imported, build, rows_of, tmp_path):
+    pairs = [["it rained", "we left"], ["heat", "ice melts"], ["the wind blew", "trees fell"]]
+    output = export(imported([{"cause": cause, "effect": effect} for cause, effect in pairs]), tmp_path / "out.txt")
+    assert [row["sentences"] for row in rows_of(build("web", output))] == pairs
+
+
 def test_pairs_from_a_tagger(imported, rows_of):
     across = {"text": "It froze. It thawed. The road broke.", "cause": "It froze. It thawed", "effect": [21, 35]}
     corpus = imported([*TAGGED, across])

@@ -66,9 +66,8 @@ def root(tmp_path_factory):
         for number, sentences in enumerate(sample_documents()[:40])
     ]
     source.write_text("\n".join([*map(json.dumps, pages), "{cut off"]))
-    other = tmp_path_factory.mktemp("secret-other") / "page.jsonl"
+    other = tmp_path_factory.mktemp("secret-third") / "page.jsonl"
     other.write_text(json.dumps({"text": " ".join(sample_documents()[40])}))
-    # Sources in two places are named by their paths from the folder that they share.
     main(words(root, "corpus", "build", "web", "--source", source, other, "--skip-damaged", "--workers", 1))
     main(words(root, "pretrain", "--corpus", "web", "--size", "tiny", "--save-every", 1, *TINY))
     main(words(root, "finetune", "judge", "--checkpoint", "web", *TUNING))
