@@ -12,6 +12,8 @@ from causalbert.corpus_builders.chunks import PAGE_SCHEMA, digest
 from causalbert.corpus_builders.folding import fold
 
 PASSAGE_SENTENCES = 7
+_LEAST_PAIR_SCORE, _LEAST_PAIR_CERTAINTY = 0.7, 0.3
+"""A passage needs only a causal clue. A pair is nothing but its two spans, so more is asked of it."""
 
 Document = dict[str, Any]
 """A row of a corpus."""
@@ -19,7 +21,9 @@ StoredRelation = dict[str, Any]
 """A value of the type `RELATION`."""
 
 _SPAN = pa.struct([("sentence", pa.int32()), ("start", pa.int32()), ("end", pa.int32())])
-RELATION = pa.struct([("cause", _SPAN), ("effect", _SPAN), ("clue", pa.string()), ("score", pa.float32())])
+RELATION = pa.struct(
+    [("cause", _SPAN), ("effect", _SPAN), ("clue", pa.string()), ("score", pa.float32()), ("certainty", pa.float32())]
+)
 ROLES = ("cause", "effect")
 
 
@@ -58,6 +62,10 @@ def passages(page: Document, relations: Sequence[StoredRelation], _: str, drops:
 
 def pairs(page: Document, relations: Sequence[StoredRelation], space: str, drops: Counter[str]) -> Iterator[Document]:
     for number, relation in enumerate(relations):
+        certainty = relation.get("certainty")  # Imported relations have none, and are the user's to judge.
+        if certainty is not None and (certainty < _LEAST_PAIR_CERTAINTY or relation["score"] < _LEAST_PAIR_SCORE):
+            drops["uncertain_pair"] += 1
+            continue
         context, spans = in_context(page["sentences"], relation, space)
         phrases = [context[start:end].strip() for start, end in spans]
         cause, effect = folded = [fold(phrase).decode() for phrase in phrases]

@@ -30,10 +30,11 @@ class Marker:
     vocabulary: Vocabulary
     weights: crf.Floats
 
-    def mark(self, window: Window) -> tuple[Span, Span] | None:
-        """The cause and the effect, unless the CRF is too unsure of where they lie."""
+    def mark(self, window: Window) -> tuple[tuple[Span, Span], float] | None:
+        """The cause and the effect, and the probability of just these spans, unless that is too low."""
         edges, probability = crf.decode(self.weights, _chain(window, self.vocabulary))
-        return window.cause_and_effect(edges) if probability >= window.clue.group.least_certainty else None
+        is_sure_enough = probability >= window.clue.group.least_certainty
+        return (window.cause_and_effect(edges), probability) if is_sure_enough else None
 
     @classmethod
     def fit(cls, examples: Sequence[tuple[Window, crf.Edges]], seed: int) -> Self:

@@ -58,10 +58,11 @@ class Recognizer:
             if not (window.has_room and weights.groups[clue.group_name]):
                 continue
             score = round(weights.gate.probability(window), 3)
-            if score >= weights.threshold and (spans := weights.marker.mark(window)):
+            if score >= weights.threshold and (marked := weights.marker.mark(window)):
+                spans, certainty = marked
                 cause, effect = (within_brackets(sentences[span.sentence], span, clue.span) for span in spans)
                 if self._says_something(sentences, cause, clue) and self._says_something(sentences, effect, clue):
-                    relations.setdefault((cause, effect), Relation(cause, effect, clue.term, score))
+                    relations.setdefault((cause, effect), Relation(cause, effect, clue.term, score, certainty))
         return list(relations.values())
 
     def _says_something(self, sentences: Sequence[str], span: Span, clue: Clue) -> bool:

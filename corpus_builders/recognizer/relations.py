@@ -26,6 +26,8 @@ class Relation:
     """The clue term that signalled it, as the clue list spells it."""
     score: float
     """The recognizer's confidence, from 0 to 1."""
+    certainty: float
+    """How likely these exact spans are, if the clue is causal."""
 
 
 class Passage:

@@ -48,3 +48,12 @@ def test_pairs_put_the_cause_first():
         [0, 7],
     )
     assert drops == {"degenerate_pair": 1}
+
+
+def test_a_pair_must_be_likely_unless_the_user_gave_it():
+    given, drops = relation((0, 0, 2), (1, 0, 2)), Counter()
+    found = [
+        given | {"score": one, "certainty": other} for one, other in ((0.9, 0.4), (0.6, 0.9), (0.9, 0.2), (0.1, None))
+    ]
+    assert [pair["id"] for pair in pairs(numbered_page(2), found, " ", drops)] == ["p#0", "p#3"]
+    assert drops == {"uncertain_pair": 2}
