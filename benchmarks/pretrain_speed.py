@@ -106,7 +106,7 @@ def main() -> None:
             run()
             speeds[name].append(tokens / (time.perf_counter() - began))
 
-    print(f"{engine.describe()}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+    print(f"{engine.describe()}, torch {torch.__version__}")
     mean_length = tokens / given.steps / given.batch_size
     print(f"{given.size}, {plan.config.vocab_size:,} words, batch {given.batch_size}, mean length {mean_length:.0f}")
     timed = {name: values[warm_ups:] for name, values in speeds.items()}

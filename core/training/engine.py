@@ -18,7 +18,7 @@ from causalbert.core.encoder.packing import pack
 from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.errors import TrainingError
 from causalbert.core.training.accelerate_step import AccelerateStep
-from causalbert.core.training.allocator import keep_freed_memory
+from causalbert.core.training.cpu import keep_freed_memory, use_every_core
 from causalbert.core.training.graphed_step import GraphedStep
 from causalbert.core.training.processes import DTYPES, Processes
 from causalbert.core.training.settings import TrainingSettings
@@ -40,6 +40,8 @@ class Engine:
         on_gpu = processes.device.type == "cuda"
         if not on_gpu:
             keep_freed_memory()
+            if processes.count == 1:
+                use_every_core()
         # ZeRO's hooks swap a layer's weights as it runs, which compiled code does not expect.
         compile_by_default = on_gpu and not processes.use_deepspeed and _can_compile_for_gpus()
         self.compiled = compile_by_default if settings.compile is None else settings.compile
@@ -76,7 +78,10 @@ class Engine:
         count, device = self.processes.count, self.processes.device
         hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
         processes = "1 process" if count == 1 else f"{count} processes"
-        return f"{processes} on {hardware}, {self.back_end}, {self.precision}{', compiled' * self.compiled}"
+        threads = (
+            "" if device.type == "cuda" else f", {torch.get_num_threads()} thread{'s' * (torch.get_num_threads() > 1)}"
+        )
+        return f"{processes} on {hardware}, {self.back_end}, {self.precision}{', compiled' * self.compiled}{threads}"
 
     def begin(self, saved: State | None) -> None:
         """Goes to a checkpoint's state, or back to the start: timing has moved the optimizer."""

@@ -1,11 +1,13 @@
 """One run on every back end. Seven sequences can't be split evenly between two processes, nor among eight passes."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
 import time
 
+import psutil
 import pytest
 import torch
 from transformers import BertForPreTraining
@@ -73,6 +75,16 @@ def test_two_processes_make_the_same_run_and_one_can_finish_it(back_end, accumul
     rewind(root)
     pretrain_tiny(root, **RUN)
     assert_same_run(root, reference)
+
+
+@pytest.mark.parametrize(("launcher", "threads"), [([], 2), (["--num_cpu_threads_per_process", 1], 1)])
+def test_the_launcher_leaves_a_lone_process_its_cores_unless_told(launcher, threads, root, monkeypatch):
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    if len(cores) < 2 or psutil.cpu_count(logical=False) < 2:
+        pytest.skip("needs two cores")
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    said = run(pretrain_command(root, launcher, steps=1), preexec_fn=lambda: os.sched_setaffinity(0, cores))
+    assert f", {threads} thread" in said
 
 
 @pytest.mark.parametrize("stage", [2, 3])
