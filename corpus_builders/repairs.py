@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from causalbert.corpus_builders.wikitext import GAP
 
@@ -49,7 +49,7 @@ _MARKUP = re.compile(
     rf"""\[\[|\]\]|\{{\{{|\}}\}}|^\||\|\||(?:style|colspan|rowspan|align)="|(?:formula|codice)_\d|[{GAP}\ufffd]"""
     rf"""|(?:{"|".join(map(re.escape, _HOLES))})(?!\S)"""
 )
-_TRIGGERS = AhoCorasick(sorted(_MARKUP_TRIGGERS.union(*(repair.triggers for repair in _REPAIRS))))
+_TRIGGERS = AhoCorasick(sorted(_MARKUP_TRIGGERS.union(*(repair.triggers for repair in _REPAIRS))), implementation=Implementation.DFA)
 
 
 def repaired(text: str) -> tuple[str, set[str]]:

@@ -29,6 +29,7 @@ def pretrain_or_try_sample(settings: PretrainSettings) -> Artifact | None:
     sample = workspace.sample.marked_as_sample()
     say(
         f"{workspace.root} has no corpus yet, so this run uses the bundled sample, in {sample.root}.\n{SAMPLE_NOTICE}\n"
+        "It is so small that the model will learn it by heart, and its held-out loss will rise.\n"
         "To train on your own text, first run: causalbert corpus build causal --language en --source PATH"
     )
     build_sample_corpora(sample)

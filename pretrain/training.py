@@ -131,6 +131,6 @@ def _announce(plan: Plan, engine: Engine) -> None:
     for corpus in plan.describe_corpora():
         balance = "" if settings.mlm_only else f", {corpus['random_share']:.0%} random next sentences"
         say(
-            f"Corpus {corpus['name']}: {corpus['tokens']:,} tokens, {corpus['epochs']:,.3g} epochs{balance}, "
+            f"Corpus {corpus['name']}: {corpus['tokens']:,} tokens, {corpus['epochs']:,.2f} epochs{balance}, "
             f"unigram entropy {corpus['unigram_entropy']:.2f}."
         )
