@@ -49,7 +49,9 @@ _MARKUP = re.compile(
     rf"""\[\[|\]\]|\{{\{{|\}}\}}|^\||\|\||(?:style|colspan|rowspan|align)="|(?:formula|codice)_\d|[{GAP}\ufffd]"""
     rf"""|(?:{"|".join(map(re.escape, _HOLES))})(?!\S)"""
 )
-_TRIGGERS = AhoCorasick(sorted(_MARKUP_TRIGGERS.union(*(repair.triggers for repair in _REPAIRS))), implementation=Implementation.DFA)
+_TRIGGERS = AhoCorasick(
+    sorted(_MARKUP_TRIGGERS.union(*(repair.triggers for repair in _REPAIRS))), implementation=Implementation.DFA
+)
 
 
 def repaired(text: str) -> tuple[str, set[str]]:

@@ -75,13 +75,14 @@ class Engine:
         return AccelerateStep(*arguments), "PyTorch"
 
     def describe(self) -> str:
-        count, device = self.processes.count, self.processes.device
+        count, device, threads = self.processes.count, self.processes.device, torch.get_num_threads()
         hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
-        processes = "1 process" if count == 1 else f"{count} processes"
-        threads = (
-            "" if device.type == "cuda" else f", {torch.get_num_threads()} thread{'s' * (torch.get_num_threads() > 1)}"
-        )
-        return f"{processes} on {hardware}, {self.back_end}, {self.precision}{', compiled' * self.compiled}{threads}"
+        facts = [f"{count} process{'es' * (count > 1)} on {hardware}", self.back_end, self.precision]
+        if self.compiled:
+            facts.append("compiled")
+        if device.type == "cpu":
+            facts.append(f"{threads} thread{'s' * (threads > 1)}")
+        return ", ".join(facts)
 
     def begin(self, saved: State | None) -> None:
         """Goes to a checkpoint's state, or back to the start: timing has moved the optimizer."""
