@@ -155,7 +155,8 @@ def test_added_tokens_are_kept_whole(name, tokenizer_folder, load, tmp_path):
     stock.save_pretrained(tmp_path)
     tokenizer = Tokenizer.load(tmp_path)
     assert_same_as_stock(tokenizer, stock, ["the acid rain fell", "大雨雲が"])
-    assert not tokenizer.extends(load(name))
+    assert tokenizer.extends(load(name))
+    assert not load(name).extends(tokenizer)
 
 
 def test_a_bare_vocabulary_beside_a_bert_will_do(tmp_path):
