@@ -5,6 +5,7 @@ class CausalBertError(Exception):
     """The message gives the value, the conflict and the way out."""
 
     exit_code = 2
+    prefix = "error: "
 
 
 class SettingsError(CausalBertError):
@@ -29,3 +30,4 @@ class StoppedError(CausalBertError):
     """A signal asked training to stop. The same command resumes it."""
 
     exit_code = 130
+    prefix = ""

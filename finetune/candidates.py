@@ -112,6 +112,8 @@ def _span(row: Row, name: str) -> tuple[int, int]:
         raise row.error(f"the span `{name}` is {value}, which is empty. The end is exclusive, and comes last.")
     if start < 0 or end > len(text):
         raise row.error(f"the span `{name}` is {value}, which lies outside its text of {len(text)} characters.")
+    if text[0].isspace() and (text[start].isspace() or text[end - 1].isspace()):
+        raise row.error(f"the span `{name}` is {text[start:end]!r}. Its text starts with a space, which counts too.")
     if row.lost_carriage_returns and "\n" in text[:end]:
         raise row.error(
             f"a line ends in CR LF inside its text, and there is no telling whether `{name}` counts that as one "

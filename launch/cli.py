@@ -126,8 +126,9 @@ def run_command(name: str, arguments: Sequence[str]) -> None:
         settings = parse_arguments(settings_class, arguments, program=f"causalbert {name}", summary=command.summary)
         result = resolve_name(f"causalbert.{command.function}")(settings)
     except (CausalBertError, OSError) as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(error.exit_code if isinstance(error, CausalBertError) else 2)
+        kind = type(error) if isinstance(error, CausalBertError) else CausalBertError
+        print(kind.prefix + printable(str(error)), file=sys.stderr)
+        sys.exit(kind.exit_code)
     except KeyboardInterrupt:
         sys.exit(130)
     if hasattr(result, "__rich__") and is_first_process():

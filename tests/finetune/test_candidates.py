@@ -66,6 +66,7 @@ def test_the_label_is_the_strict_majority_unless_it_is_given(tmp_path):
     [
         ({"effect": [9, 28]}, r"`effect` is \[9, 28\], which lies outside its text of 27 characters"),
         ({"cause": [-1, 3]}, "outside its text"),
+        ({"text": f" {TEXT}"}, "is ' rai'. Its text starts with a space"),
         ({"cause": [8, 4]}, "empty"),
         ({"cause": [4.5, 8]}, r"must be \[start, end\]"),
         ({"cause": "snow"}, "is not in its text"),
