@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,6 +46,13 @@ def staged_file(target: Path) -> Iterator[Path]:
         staging.replace(target)
     finally:
         staging.unlink(missing_ok=True)
+
+
+def require_not_an_input(output: Path, inputs: Iterable[Path | None]) -> None:
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise SettingsError(
+            f"--output {output} is the input. No command overwrites its own input: choose another file."
+        )
 
 
 def remove_folder(folder: Path) -> None:

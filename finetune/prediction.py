@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from itertools import chain, islice
 from pathlib import Path
 
-from causalbert.core.errors import SettingsError
 from causalbert.core.progress import progress_bar, say
-from causalbert.core.staging import staged_file
+from causalbert.core.staging import require_not_an_input, staged_file
 from causalbert.finetune.candidates import read_candidates
 from causalbert.finetune.classifier import Classifier, Prediction
 from causalbert.finetune.encoding import SCORED_AS_NEGATIVE, report_unfit
@@ -18,8 +17,7 @@ from causalbert.finetune.settings import EvaluateSettings, InferenceSettings, Pr
 
 def predict(settings: PredictSettings) -> Path:
     """Writes one row for each row of the file, in order, and returns the output's path."""
-    if settings.output.resolve() == settings.file.resolve():
-        raise SettingsError(f"--output {settings.output} is the input. Choose another file.")
+    require_not_an_input(settings.output, [settings.file])
     candidates = read_candidates(settings.file, settings.columns)
     first = list(islice(candidates, 1))  # so that a wrong file shows before the model is loaded
     predictions = _load(settings).stream(chain(first, candidates))

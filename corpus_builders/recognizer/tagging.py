@@ -8,7 +8,7 @@ import orjson
 
 from causalbert.core.errors import SettingsError
 from causalbert.core.progress import progress_bar, say
-from causalbert.core.staging import staged_file
+from causalbert.core.staging import require_not_an_input, staged_file
 from causalbert.core.tables import read_rows
 from causalbert.corpus_builders.recognizer.annotations import text_of
 from causalbert.corpus_builders.recognizer.model import Recognizer
@@ -51,5 +51,4 @@ def tag_passage(recognizer: Recognizer, passage: Passage) -> list[Tag]:
 def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
     if output.is_dir():
         raise SettingsError(f"--output {output} is a folder. Name a file.")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise SettingsError(f"--output {output} is this command's own input. Choose another file.")
+    require_not_an_input(output, inputs)
