@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from causalbert.core.artifacts import Artifact
+from causalbert.core.artifacts import MANIFEST, Artifact
 from causalbert.core.cards import SAMPLE_NOTICE
 from causalbert.core.progress import say
 from causalbert.core.workspace import Workspace
@@ -51,4 +51,4 @@ def build_sample_corpora(sample: Workspace) -> None:
 
 
 def _means_sample(name: str) -> bool:
-    return name in CORPORA and not (Path(name) / "manifest.json").exists()
+    return name in CORPORA and not (Path(name) / MANIFEST).exists()

@@ -64,6 +64,7 @@ class Corpus:
         self.training = np.delete(np.arange(documents), self.held_out)
         self.blocks = min(len(self.training), -(-len(self.cache.ids) // _BLOCK_TOKENS))
         self.has_two_segments = self.next_sentence or self.cache.holds_pairs
+        self._surveys: dict[int, tuple[float, float]] = {}
 
     def pairing(self, pool: Integers, length: int) -> Pairing:
         special_tokens = 2 + self.tokenizer.separators_between * self.has_two_segments
@@ -94,9 +95,11 @@ class Corpus:
 
     def survey(self, length: int) -> tuple[float, float]:
         """The sequences in an epoch, and the share of them that are random, estimated from one block's worth."""
-        members = np.arange(0, len(self.training), self.blocks)
-        pairs = self.pairing(self.training, length).draw(members, np.random.default_rng(0))
-        return len(pairs) * len(self.training) / len(members), float(pairs[:, IS_RANDOM].mean())
+        if length not in self._surveys:
+            members = np.arange(0, len(self.training), self.blocks)
+            pairs = self.pairing(self.training, length).draw(members, np.random.default_rng(0))
+            self._surveys[length] = len(pairs) * len(self.training) / len(members), float(pairs[:, IS_RANDOM].mean())
+        return self._surveys[length]
 
 
 class Stream:

@@ -99,7 +99,11 @@ def _start_run(plan: Plan, workspace: Workspace, folder: Path, minutes: float | 
 
 def _steps(plan: Plan, engine: Engine) -> int:
     minutes = plan.settings.minutes
-    return max(1, int(60 * minutes / _seconds_per_step(plan, engine))) if minutes else plan.steps
+    return _steps_in(minutes, _seconds_per_step(plan, engine)) if minutes else plan.steps
+
+
+def _steps_in(minutes: float, seconds_per_step: float) -> int:
+    return max(1, int(60 * minutes / seconds_per_step))
 
 
 def _seconds_per_step(plan: Plan, engine: Engine) -> float:
@@ -110,7 +114,7 @@ def _seconds_per_step(plan: Plan, engine: Engine) -> float:
 
 def _rehearse(plan: Plan, engine: Engine) -> None:
     seconds, minutes = _seconds_per_step(plan, engine), plan.settings.minutes
-    plan = plan.with_steps(max(1, int(60 * minutes / seconds))) if minutes else plan
+    plan = plan.with_steps(_steps_in(minutes, seconds)) if minutes else plan
     _announce(plan, engine)
     say(
         f"A step takes {seconds:.3g} s, so the run would take {duration(seconds * plan.steps)}, and "

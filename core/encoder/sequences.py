@@ -35,9 +35,6 @@ class Sequences:
     def chunks(self, size: int) -> list[Self]:
         return [self.take(np.arange(start, min(start + size, len(self)))) for start in range(0, len(self), size)]
 
-    def with_per_token(self, **arrays: NDArray[Any]) -> Self:
-        return replace(self, per_token={**self.per_token, **arrays})
-
     def with_per_sequence(self, **arrays: NDArray[Any]) -> Self:
         return replace(self, per_sequence={**self.per_sequence, **arrays})
 
