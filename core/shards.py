@@ -17,6 +17,11 @@ SCHEMA = pa.schema([("id", pa.string()), ("source", pa.string()), ("sentences", 
 """The columns that every corpus has. A kind may add its own."""
 
 
+def page_group(page: int) -> str:
+    """The `group` of the candidates that are exported from rows with this `page`."""
+    return f"page-{page:016x}"
+
+
 def shard_paths(corpus: Artifact) -> list[Path]:
     """A corpus's shards in order, checked against its manifest so that a lost one cannot pass unseen."""
     paths = sorted(corpus.path.glob("*.parquet"))

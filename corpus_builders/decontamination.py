@@ -11,10 +11,10 @@ from ahocorasick_rs import BytesAhoCorasick
 
 from causalbert.core.artifacts import Artifact, Input, fingerprint_of
 from causalbert.core.errors import InputError
+from causalbert.core.folding import fold
 from causalbert.core.tables import TABLE_SUFFIXES, read_rows
 from causalbert.corpus_builders.chunks import Chunk, Mask, chunks_of, write_flags
 from causalbert.corpus_builders.engine import Engine, Job
-from causalbert.corpus_builders.folding import fold
 from causalbert.corpus_builders.repairs import repaired
 from causalbert.corpus_builders.sentences import split_sentences
 

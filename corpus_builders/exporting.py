@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from causalbert.core.artifacts import Artifact
 from causalbert.core.errors import SettingsError
 from causalbert.core.progress import say
-from causalbert.core.shards import read_batches
+from causalbert.core.shards import page_group, read_batches
 from causalbert.core.staging import staged_file
 from causalbert.core.tables import TABLE_SUFFIXES
 from causalbert.core.workspace import Workspace
@@ -70,7 +70,7 @@ def _candidates(corpus: Artifact) -> Iterator[Candidate]:
             found = [(document["context"], [document["cause_span"], document["effect_span"]])]
         for text, (cause, effect) in found:
             # Candidates from one page share a group, so that they never fall on both sides of a split.
-            group = f"page-{document['page']:016x}"
+            group = page_group(document["page"])
             yield {"id": f"c{(number := number + 1)}", "text": text, "cause": cause, "effect": effect, "group": group}
 
 

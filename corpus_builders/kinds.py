@@ -8,8 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from causalbert.core.folding import fold
 from causalbert.corpus_builders.chunks import PAGE_SCHEMA, digest
-from causalbert.corpus_builders.folding import fold
 
 PASSAGE_SENTENCES = 7
 _LEAST_PAIR_SCORE, _LEAST_PAIR_CERTAINTY = 0.7, 0.3

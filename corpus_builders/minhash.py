@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from causalbert.core.folding import fold
 from causalbert.corpus_builders.chunks import Keys
-from causalbert.corpus_builders.folding import fold
 
 # Pages with Jaccard similarity s share a band with probability 1 - (1 - s^8)^14: 5% at 0.5, 77% at 0.75, 99% at 0.85.
 BANDS, _HASHES_PER_BAND = 14, 8

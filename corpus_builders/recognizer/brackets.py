@@ -2,7 +2,7 @@
 
 import re
 
-from causalbert.corpus_builders.recognizer.relations import Span
+from causalbert.core.clues import Span
 
 _OPENING, _CLOSING = "([“（「『【", ")]”）」』】"
 _BRACKET = re.compile(f"[{re.escape(_OPENING + _CLOSING)}]")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from causalbert.core.clues import ClueFinder
 from causalbert.corpus_builders.recognizer.annotations import Annotation, Document
-from causalbert.corpus_builders.recognizer.clues import ClueFinder
 from causalbert.corpus_builders.recognizer.crf import Edges
 from causalbert.corpus_builders.recognizer.relations import Offsets, Passage
 from causalbert.corpus_builders.recognizer.windows import Window

@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
+from causalbert.core.clues import Span
 from causalbert.corpus_builders.recognizer import crf
-from causalbert.corpus_builders.recognizer.relations import Span
 from causalbert.corpus_builders.recognizer.windows import REACH, Window
 
 Vocabulary = dict[str, dict[str | int, int]]

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Self
 
 from causalbert.core.artifacts import fingerprint_of
+from causalbert.core.clues import Clue, ClueFinder, Span, shipped_clues
 from causalbert.core.errors import InputError, SettingsError
 from causalbert.corpus_builders.languages import LANGUAGES
 from causalbert.corpus_builders.recognizer.brackets import within_brackets
-from causalbert.corpus_builders.recognizer.clues import Clue, ClueFinder
-from causalbert.corpus_builders.recognizer.relations import Relation, Span
+from causalbert.corpus_builders.recognizer.relations import Relation
 from causalbert.corpus_builders.recognizer.weights import Weights
 from causalbert.corpus_builders.recognizer.windows import Window
 
@@ -76,4 +76,4 @@ class Recognizer:
 def load_clues(language: str, path: Path | None = None) -> ClueFinder:
     if language not in LANGUAGES:
         raise SettingsError(f"There is no language {language!r}. Choose from {', '.join(LANGUAGES)}.")
-    return ClueFinder(path or DATA / f"clues-{language}.yaml", whole_words=bool(LANGUAGES[language].space))
+    return ClueFinder(path or shipped_clues(language), whole_words=bool(LANGUAGES[language].space))

@@ -2,20 +2,12 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from causalbert.core.clues import Span
 from causalbert.corpus_builders.sentences import sentence_spans
 
 Offsets = tuple[int, int]
 """Start and end (exclusive) in a whole text."""
-
-
-class Span(NamedTuple):
-    """Characters `start` to `end` (exclusive) of one of a document's sentences."""
-
-    sentence: int
-    start: int
-    end: int
 
 
 @dataclass(frozen=True)

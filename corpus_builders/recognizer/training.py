@@ -8,10 +8,10 @@ from pathlib import Path
 
 from rich.console import Group, RenderableType
 
+from causalbert.core.clues import ClueFinder
 from causalbert.core.errors import InputError
 from causalbert.core.progress import say
 from causalbert.corpus_builders.recognizer.annotations import Document, annotation_files, read_documents
-from causalbert.corpus_builders.recognizer.clues import ClueFinder
 from causalbert.corpus_builders.recognizer.evaluation import Scores, score_table
 from causalbert.corpus_builders.recognizer.examples import Example, examples_of
 from causalbert.corpus_builders.recognizer.gate import Gate

@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from causalbert.corpus_builders.recognizer.clues import Clue
+from causalbert.core.clues import Clue, Span
 from causalbert.corpus_builders.recognizer.crf import Edges
-from causalbert.corpus_builders.recognizer.relations import Span
 
 REACH = 300
 """Characters on each side of a clue. The bound keeps the time linear in a sentence of any length."""

@@ -6,10 +6,10 @@ from itertools import product
 
 import pytest
 
+from causalbert.core.clues import Span
 from causalbert.corpus_builders.recognizer.annotations import Annotation, Document
 from causalbert.corpus_builders.recognizer.evaluation import Scores, Tally, evaluate_recognizer
 from causalbert.corpus_builders.recognizer.model import DATA, Recognizer
-from causalbert.corpus_builders.recognizer.relations import Span
 from causalbert.corpus_builders.recognizer.settings import EvaluateSettings, TrainSettings
 from causalbert.corpus_builders.recognizer.training import train_recognizer
 from causalbert.corpus_builders.recognizer.weights import Weights

@@ -4,11 +4,11 @@ import time
 import numpy as np
 import pytest
 
+from causalbert.core.clues import Span, shipped_clues
 from causalbert.core.errors import InputError, SettingsError
 from causalbert.corpus_builders.recognizer import weights
 from causalbert.corpus_builders.recognizer.brackets import within_brackets
 from causalbert.corpus_builders.recognizer.model import DATA, Recognizer
-from causalbert.corpus_builders.recognizer.relations import Span
 
 
 def phrases(recognizer, *sentences):
@@ -141,7 +141,7 @@ def test_a_new_group_needs_training(tmp_path):
 
 
 def test_the_fingerprint_follows_content(recognizers, tmp_path, monkeypatch):
-    shipped, clues = recognizers["en"].fingerprint, (DATA / "clues-en.yaml").read_text(encoding="utf-8")
+    shipped, clues = recognizers["en"].fingerprint, shipped_clues("en").read_text(encoding="utf-8")
     (tmp_path / "same.yaml").write_text("# A comment.\n" + clues, encoding="utf-8")
     (tmp_path / "other.yaml").write_text(clues.replace("- against\n", "- versus\n"), encoding="utf-8")
     changed = weights.Weights.read(DATA / "weights-en.npz")

@@ -13,7 +13,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from causalbert.core.errors import InputError
 from causalbert.core.settings import Fraction
-from causalbert.corpus_builders.recognizer.relations import Span
 
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _TERM = re.compile(r"(?P<before>\^?[^][()^]*?)(?:\[(?P<clue>[^][()^]+)\](?P<after>[^][()^]*))?")
@@ -46,6 +45,14 @@ class ClueList(BaseModel):
     """Phrases that cancel every later clue in their sentence."""
     placeholders: list[str] = []
     """Words that are too empty to be a cause or an effect."""
+
+
+class Span(NamedTuple):
+    """Characters `start` to `end` (exclusive) of one of a document's sentences."""
+
+    sentence: int
+    start: int
+    end: int
 
 
 class Clue(NamedTuple):
@@ -82,7 +89,7 @@ class ClueFinder:
 
     def find(self, sentences: Sequence[str]) -> list[Clue]:
         """A document's clues in order. Of overlapping terms, the first wins, and then the longest."""
-        matches = self._automaton.find_matches_as_indexes(_lower("\n".join(["", *sentences])))
+        matches = self._automaton.find_matches_as_indexes(lower("\n".join(["", *sentences])))
         if not matches:
             return []
         starts = list(accumulate([len(sentence) + 1 for sentence in sentences], initial=1))
@@ -98,6 +105,10 @@ class ClueFinder:
                     clues.append(Clue(Span(sentence, start, start + len(term)), term, name, group))
         with_other_clue = {clue.span.sentence for clue in clues if not clue.group.needs_other_clue}
         return [clue for clue in clues if clue.span.sentence in with_other_clue]
+
+
+def shipped_clues(language: str) -> Path:
+    return Path(__file__).parent / "data" / f"clues-{language}.yaml"
 
 
 def _read_clue_list(path: Path) -> ClueList:
@@ -119,7 +130,7 @@ def _read_clue_list(path: Path) -> ClueList:
 def _spellings(terms: Sequence[str], where: str, whole_words: bool) -> Iterator[tuple[str, int, str]]:
     """Each string to search for, how far into it the clue starts, and the clue."""
     for written in terms:
-        for choice in product(*(part.split("|") for part in _CHOICE.split(_lower(written)))):
+        for choice in product(*(part.split("|") for part in _CHOICE.split(lower(written)))):
             parts = _TERM.fullmatch("".join(choice))
             if not parts or not (parts["clue"] or parts["before"].lstrip("^")).strip():
                 raise InputError(f"{where}: {written!r} is not a term. The full form is ^(one|other) [clue] context.")
@@ -133,6 +144,6 @@ def _spellings(terms: Sequence[str], where: str, whole_words: bool) -> Iterator[
                 yield prefix + text + suffix, len(prefix) + len(text) - len(term) - len(after), term
 
 
-def _lower(text: str) -> str:
+def lower(text: str) -> str:
     """With plain spaces, and of the same length: İ is the one letter whose lower case is longer."""
     return text.replace("İ", "I").replace("\N{NO-BREAK SPACE}", " ").lower()

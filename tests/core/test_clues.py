@@ -1,7 +1,7 @@
 import pytest
 
+from causalbert.core.clues import ClueFinder
 from causalbert.core.errors import InputError
-from causalbert.corpus_builders.recognizer.clues import ClueFinder
 
 CLUES = """
 groups:
