@@ -31,15 +31,15 @@ class AccelerateStep:
         if processes.count > 1:
             options = DistributedDataParallelKwargs(gradient_as_bucket_view=True)
             self.replica = Accelerator(mixed_precision="no", kwargs_handlers=[options]).prepare_model(self.model)
-        self.rate = torch.zeros((), device=self.device)
         self.loss_scale = torch.ones((), device=self.device)
         self.steps_at_loss_scale = torch.zeros((), dtype=torch.int64, device=self.device)
         self.trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-        self.optimizer = adamw(model, settings.weight_decay, self.rate)
+        self.optimizer = adamw(model, settings.weight_decay, self.device)
         create_moments(self.optimizer)
 
     def train(self, parts: Sequence[Part], learning_rate: float) -> Terms:
-        self.rate.fill_(learning_rate)
+        for group in self.optimizer.param_groups:
+            group["lr"].fill_(learning_rate * group["rate_multiplier"])
         return self.update([Part(part.batch.to(self.device), part.counts) for part in parts])
 
     def update(self, parts: Sequence[Part]) -> Terms:

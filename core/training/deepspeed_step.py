@@ -36,13 +36,13 @@ class DeepSpeedStep:
         zero.set_z3_leaf_modules(model, [LastLayer])
         # Accelerate works out "auto" bucket sizes from `model.config`.
         vars(model)["config"] = next(module.config for module in model.modules() if isinstance(module, Encoder))
-        self.engine, _ = accelerator.prepare(model, adamw(model, settings.weight_decay, 0.0))
+        self.engine, _ = accelerator.prepare(model, adamw(model, settings.weight_decay))
         # ZeRO 1 and 2 index the moments once the first parameter group has stepped, and would miss the second's.
         create_moments(self.engine.basic_optimizer)
 
     def train(self, parts: Sequence[Part], learning_rate: float) -> Terms:
         for group in self.engine.optimizer.param_groups:
-            group["lr"] = learning_rate
+            group["lr"] = learning_rate * group["rate_multiplier"]
         total: Terms = {}
         for part in parts:
             terms = self.infer(part.batch)

@@ -1,5 +1,7 @@
 """BERT's optimizer and learning-rate schedule."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
@@ -24,13 +26,28 @@ class Schedule:
         return self.peak_rate * (self.steps - step + 1) / (self.steps - warmup)
 
 
-def adamw(model: nn.Module, weight_decay: float, rate: Tensor | float) -> torch.optim.AdamW:
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+def rate_multiplier(model: nn.Module, name: str) -> float:
+    """A model may have `rate_multipliers`, by prefix of a weight's name. The longest prefix that fits decides."""
+    multipliers: Mapping[str, float] = {"": 1.0, **getattr(model, "rate_multipliers", {})}
+    return multipliers[max(filter(name.startswith, multipliers), key=len)]
+
+
+def adamw(model: nn.Module, weight_decay: float, device: torch.device | None = None) -> torch.optim.AdamW:
+    """With `device`, the rates are tensors there, so that a CUDA graph sees them change."""
+    kinds: dict[tuple[bool, float], list[Tensor]] = defaultdict(list)
+    for name, weight in model.named_parameters():
+        if weight.requires_grad:
+            kinds[weight.ndim <= 1, rate_multiplier(model, name)].append(weight)
     groups = [
-        {"params": [parameter for parameter in trained if parameter.ndim > 1], "weight_decay": weight_decay},
-        {"params": [parameter for parameter in trained if parameter.ndim <= 1], "weight_decay": 0.0},
+        {
+            "params": weights,
+            "weight_decay": 0.0 if is_vector else weight_decay,
+            "rate_multiplier": multiplier,
+            "lr": torch.zeros((), device=device) if device else 0.0,
+        }
+        for (is_vector, multiplier), weights in sorted(kinds.items())
     ]
-    return torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.999), eps=1e-6, fused=True)
+    return torch.optim.AdamW(groups, betas=(0.9, 0.999), eps=1e-6, fused=True)
 
 
 def create_moments(optimizer: torch.optim.Optimizer) -> None:
