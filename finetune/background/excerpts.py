@@ -27,9 +27,10 @@ def excerpt(text: str, kept: Sequence[Offsets], words: Words) -> str:
         start, end = max(0, span[0] - reach), span[1] + reach
         if pieces and start <= pieces[-1][1] + len(_ELLIPSIS):
             start, end = pieces[-1][0], max(end, pieces.pop()[1])
-        elif start and words.space:
-            start = text.find(words.space, start - 1, span[0]) + 1 or span[0]
-        if end < len(text) and words.space:
-            end = max(span[1], text.rfind(words.space, span[1], end + 1))
+        elif start and (boundary := words.boundary.search(text, start)):
+            start = min(span[0], boundary.start())
+        if end < len(text):
+            boundaries = (one.start() for one in words.boundary.finditer(text, span[1], end + 1))
+            end = max((at for at in boundaries if at <= end), default=end)
         pieces.append((start, end))
-    return f"{words.space}{_ELLIPSIS}{words.space}".join(text[start:end] for start, end in pieces)
+    return f"{words.space}{_ELLIPSIS}{words.space}".join(text[start:end].strip() for start, end in pieces)

@@ -1,13 +1,16 @@
 """The text fragments that Kadowaki et al. join to a candidate: binary patterns, why-answers and clue sentences."""
 
+import sqlite3
 from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import islice
+from threading import Lock
 from typing import Literal, Self
 
 from causalbert.core.artifacts import Artifact, Identity, fingerprint_of
+from causalbert.core.errors import ArtifactError
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.background.building import build_index
 from causalbert.finetune.background.language import Language
@@ -35,9 +38,12 @@ class Index:
     """Covers the corpus and the rules of retrieval."""
 
     def __init__(self, built: Artifact, language: Language) -> None:
-        store = Store(built.path)
-        self.fingerprint, self._language = built.fingerprint, language
-        self._retrieval = Retrieval(built.path, language, store)
+        self.fingerprint, self._language, self._lock = built.fingerprint, language, Lock()
+        try:
+            store = Store(built.path)
+            self._retrieval = Retrieval(built.path, language, store)
+        except (sqlite3.Error, ValueError) as error:
+            raise ArtifactError(f"Cannot open {built.path}: {error}\nDelete it, and it will be built again.") from None
         self._own_pages = lru_cache(_CACHED_TEXTS)(partial(OwnPages, lru_cache(_CACHED_PAGES)(store.page)))
 
     @classmethod
@@ -50,7 +56,8 @@ class Index:
 
     def fragments(self, candidates: Sequence[Candidate]) -> list[list[Fragment]]:
         """Each list starts with the best of every kind, as a long one is cut from the end. It may be empty."""
-        return [self._fragments(candidate) for candidate in candidates]
+        with self._lock:  # Threads may not share the store's connection.
+            return [self._fragments(candidate) for candidate in candidates]
 
     def _fragments(self, candidate: Candidate) -> list[Fragment]:
         topic = topic_of(candidate, self._language)
@@ -72,7 +79,7 @@ def _most_frequent(patterns: Iterable[Pattern], own: OwnPages) -> list[Pattern]:
     for pattern in patterns:
         if len(best) >= _PATTERNS and pattern_rank(best[_PATTERNS - 1]) < pattern_rank(pattern):
             break
-        if pages := [page for page in pattern.pages if page not in own]:
+        if pages := {page for page in pattern.pages if page not in own}:
             insort(best, Pattern(pattern.text, pages), key=pattern_rank)
     return best[:_PATTERNS]
 

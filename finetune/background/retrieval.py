@@ -22,8 +22,8 @@ _CACHED = 8192
 
 class Pattern(NamedTuple):
     text: str
-    pages: list[int]
-    """One for each sentence that has it."""
+    pages: set[int]
+    """Pages are counted and not sentences, as a page often repeats itself."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,13 @@ class Retrieval:
     def _patterns(self, heads: Heads) -> list[Pattern]:
         """The most frequent first, and of equally frequent ones the shortest."""
         first, second = (self._words.terms_of(head)[0] for head in heads)
-        pages: dict[str, list[int]] = {}
+        pages: dict[str, set[int]] = {}
         for number in self._sentences.sample_near(first, second, self._words.pattern_terms, _PATTERN_SENTENCES):
             page, sentence = self._sentence(number)
             if found := self._closest(heads, sentence):
                 left, right = sorted(found)
                 if self._words.is_pattern(wording := sentence[left[1] : right[0]].lower()):
-                    pages.setdefault(f"A{wording}B" if left == found[0] else f"B{wording}A", []).append(page)
+                    pages.setdefault(f"A{wording}B" if left == found[0] else f"B{wording}A", set()).add(page)
         return sorted(map(Pattern._make, pages.items()), key=pattern_rank)
 
     def _clue_sentences(self, heads: Heads) -> list[Quote]:

@@ -37,6 +37,7 @@ class Search:
 
     def __init__(self, folder: Path) -> None:
         index = tantivy.Index.open(str(folder))
+        index.config_reader("manual")  # Or a thread would keep watching for changes.
         self._schema, self._searcher = index.schema, index.searcher()
 
     def sample(self, terms: Sequence[str], limit: int) -> list[int]:

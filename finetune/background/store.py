@@ -53,6 +53,7 @@ class Store:
         address = f"{(folder / _FILE).resolve().as_uri()}?immutable=1"
         self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
         self._database.execute(f"PRAGMA mmap_size = {2**40}")
+        self._database.execute("SELECT 1 FROM passages LIMIT 0")  # A file that was cut short fails here, and not later.
 
     def passage(self, number: int) -> Passage:
         query = "SELECT page, sentences FROM passages WHERE number = ?"

@@ -40,7 +40,8 @@ def _readings(candidate: Candidate, language: Language) -> Iterator[tuple[list[s
     for clue in language.clues([text]):
         before, after = [text[: clue.span.start]], [text[clue.span.end :]]
         yield (before, after) if clue.group.order == "cause-effect" else (after, before)
-    middle = max(text.rfind(language.words.space, 0, len(text) // 2 + 1), text.find(language.words.space))
+    boundaries = (one.start() for one in language.words.boundary.finditer(text))
+    middle = min(boundaries, key=lambda at: abs(2 * at - len(text)), default=len(text) // 2)
     yield [text[:middle]], [text[middle:]]
 
 

@@ -15,6 +15,8 @@ Offsets = tuple[int, int]
 
 class Words(Protocol):
     space: str
+    boundary: re.Pattern[str]
+    """Matches where a text may be cut."""
     excerpt_characters: int
     """What makes about 30 tokens."""
     pattern_terms: int
@@ -59,7 +61,8 @@ class English:
     """Terms are stems. A phrase's head is its last content word before a preposition: "lung *cancer* in men"."""
 
     space, excerpt_characters, pattern_terms = " ", 140, 4
-    _wording = re.compile(rf"(?:,|['’]s?)? (?:[\w'’-]+,? ){{1,{pattern_terms}}}")
+    boundary = re.compile("(?<= )|(?= )")
+    _wording = re.compile(rf"(?:,|['’]s?)? (?:[\w'’-]+ ){{1,{pattern_terms}}}")
 
     def terms(self, text: str) -> list[str]:
         return list(map(_stem, _WORD.findall(lower(text))))
@@ -92,7 +95,7 @@ _JAPANESE_TERM = re.compile(
     rf"(?=({_KANJI}{{2}}|{_HIRAGANA}{{2}}|(?<!{_KANJI}){_KANJI}|(?<!{_KATAKANA}){_KATAKANA}+|(?<![a-z])[a-z]+))"
 )
 _JAPANESE_WORD = re.compile(rf"{_KANJI}+|{_KATAKANA}{{2,}}|[a-z]{{2,}}")
-_KANJI_WORD = re.compile(rf"({_KANJI}{{2}})(?:[中的等後前時者性化様達上内用感力率]?)$")
+_KANJI_WORD = re.compile(rf"({_KANJI}{{2}})(?:[中的等後前時者性化様達上内用感力率数号員機画品料権費]?)$")
 _HIRAGANA_WORD = re.compile(rf"({_HIRAGANA}{{2,}}?)[がをにでのはへと]?")
 _JAPANESE_EMPTY = re.compile(
     "[事時方為等中人私今何的様所物年月日思下行言見致頂出来居有無御]|場合|出来|是非|必要|可能|今回|自分|以上|以下|本当"
@@ -102,7 +105,8 @@ _JAPANESE_EMPTY = re.compile(
 class Japanese:
     """Terms are bigrams of kanji or hiragana, lone kanji, and whole katakana or Latin words. The head comes last."""
 
-    space, excerpt_characters, pattern_terms = "", 44, 10
+    space, excerpt_characters, pattern_terms = "", 52, 10
+    boundary = re.compile("(?<=[ぁ-ゖ、。])(?![ぁ-ゖ、。」)])")
     _wording = re.compile(rf"(?=.*{_HIRAGANA})[\w、]{{1,{pattern_terms}}}")
 
     def terms(self, text: str) -> list[str]:
