@@ -10,6 +10,7 @@ from causalbert.core.errors import InputError, SettingsError
 from causalbert.core.workspace import Workspace
 from causalbert.pretrain.batches import Batches, Lengths
 from causalbert.pretrain.masking import Masking
+from causalbert.pretrain.recipes import MUON_MULTIPLIER, RECIPES
 from causalbert.pretrain.settings import PretrainSettings
 from causalbert.pretrain.streams import Corpus, require_documents
 from causalbert.pretrain.token_cache import TokenCache
@@ -20,8 +21,6 @@ from causalbert.tokenizer.training import default_tokenizer
 SIZES = {"tiny": (2, 128), "small": (4, 512), "base": (12, 768), "large": (24, 1024)}
 """Layers and width, as in Google's released models."""
 
-_FROM_SCRATCH = {"steps": 1_000_000, "learning_rate": 1e-4, "size": "base"}
-_CONTINUING = {"steps": 300_000, "learning_rate": 2e-5}
 _MOST_EPOCHS_UNASKED = 100
 _MOST_RANDOM_SHARE = 0.95
 
@@ -146,7 +145,15 @@ def _with_defaults(asked: PretrainSettings, name: str, parent: Checkpoint | None
         raise SettingsError(
             f"--max-length {asked.max_length} exceeds the checkpoint's {limit} positions. Use {limit} or fewer."
         )
-    defaults = {"name": name, "max_length": min(512, limit or 512), **(_CONTINUING if parent else _FROM_SCRATCH)}
+    size = None if parent else asked.size or "base"
+    defaults = {
+        "name": name,
+        "size": size,
+        "max_length": min(512, limit or 512),
+        **RECIPES[asked.recipe].defaults(size),
+    }
+    if (asked.optimizer or defaults["optimizer"]) == "muon":
+        defaults["muon_multiplier"] = MUON_MULTIPLIER
     if asked.minutes:
         del defaults["steps"]
     return asked.model_copy(update={key: value for key, value in defaults.items() if getattr(asked, key) is None})
@@ -177,7 +184,7 @@ def _batches(
     tokenizer: Tokenizer,
     parent: Checkpoint | None,
 ) -> Batches:
-    assert settings.max_length
+    assert settings.max_length and settings.batch_size and settings.mask_rate
     caches = [TokenCache.of(corpus, tokenizer, workspace, words=settings.whole_word_masking) for corpus in corpora]
     split = [Corpus(cache, tokenizer, next_sentence=not settings.mlm_only) for cache in caches]
     short = min(settings.short_length, settings.max_length)

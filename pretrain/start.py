@@ -1,4 +1,4 @@
-"""The model that a run starts from: random, or a checkpoint with whatever it lacks added."""
+"""The model that a run starts from: random, informed, or a checkpoint with whatever it lacks added."""
 
 import torch
 from torch import Tensor
@@ -6,6 +6,7 @@ from torch import Tensor
 from causalbert.core.encoder.weights import Weights, build, read_stock, stock_names
 from causalbert.core.progress import say
 from causalbert.pretrain.heads import PretrainingModel
+from causalbert.pretrain.informed_start import inform
 from causalbert.pretrain.plan import Plan
 
 _ONE_ROW_A_TOKEN = ("encoder.embeddings.words.weight", "masked_words.bias")
@@ -24,6 +25,8 @@ def starting_model(plan: Plan) -> PretrainingModel:
         config.initializer_range,
         plan.settings.seed,
     )
+    if plan.settings.informed_start:
+        inform(model, plan.batches)
     if parent and (fresh := [name for name, _ in model.named_parameters() if name not in known]):
         names = ", ".join(stock for name in fresh for stock in stock_names(name, config))
         say(f"{parent.input.name} lacks these weights, which start fresh: {names}.")

@@ -93,6 +93,12 @@ class Corpus:
         members, random = np.arange(len(self.held_out)), np.random.default_rng(Draw.HELD_OUT)
         return self.sequences(self.pairing(self.held_out, length).draw(members, random)[:most])
 
+    def token_counts(self) -> Integers:
+        """How often each token stands in one block's worth of the training documents."""
+        cache, sample = self.cache, self.training[:: self.blocks]
+        starts, ends = (cache.sentence_starts[cache.document_starts[one]] for one in (sample, sample + 1))
+        return np.bincount(cache.ids[ranges(starts, ends - starts)], minlength=self.tokenizer.size)
+
     def survey(self, length: int) -> tuple[float, float]:
         """The sequences in an epoch, and the share of them that are random, estimated from one block's worth."""
         if length not in self._surveys:

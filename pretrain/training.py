@@ -9,7 +9,7 @@ from causalbert.core.artifacts import MANIFEST, Artifact
 from causalbert.core.errors import ArtifactError
 from causalbert.core.progress import duration, say
 from causalbert.core.staging import staged_folder
-from causalbert.core.training.engine import Engine
+from causalbert.core.training.engine import Engine, require_whole_matrices
 from causalbert.core.training.loop import Job, train
 from causalbert.core.training.metrics_log import check_trackers
 from causalbert.core.training.optimizer import Schedule
@@ -51,17 +51,27 @@ def pretrain(settings: PretrainSettings) -> Artifact | None:
 
 
 def start_engine(plan: Plan, processes: Processes) -> Engine:
+    if plan.settings.muon_multiplier:
+        require_whole_matrices(processes)  # before a model is loaded
     example = next(plan.batches.at_length(plan.batches.lengths.short))
-    return Engine(starting_model(plan), plan.settings, processes, example)
+    return Engine(
+        starting_model(plan), plan.settings, processes, example, muon_multiplier=plan.settings.muon_multiplier
+    )
 
 
 def _job(plan: Plan, folder: Path, stock: StockModel) -> Job:
     settings = plan.settings
-    assert settings.learning_rate
+    assert settings.learning_rate and settings.warmup_fraction is not None and settings.decay_fraction is not None
+    schedule = Schedule(
+        steps=plan.steps,
+        peak_rate=settings.learning_rate,
+        warmup_fraction=settings.warmup_fraction,
+        decay_fraction=settings.decay_fraction,
+    )
     return Job(
         title=plan.name,
         folder=folder,
-        schedule=Schedule(steps=plan.steps, peak_rate=settings.learning_rate, warmup_fraction=settings.warmup_fraction),
+        schedule=schedule,
         batches=partial(plan.batches.after, steps=plan.steps),
         weight_format=stock,
         held_out=plan.batches.held_out(settings.eval_size),
@@ -126,10 +136,11 @@ def _announce(plan: Plan, engine: Engine) -> None:
     config, settings = plan.config, plan.settings
     parameters = sum(weight.numel() for weight in engine.start.weights.values()) if engine.start else 0
     lengths = " and ".join(f"{length} for {share:.0%}" for length, share in plan.batches.lengths.shares.items())
+    muon = f" (Muon's is {settings.muon_multiplier:g} times that)" if settings.muon_multiplier else ""
     say(
         f"Run {plan.name}: {config.num_hidden_layers} layers of width {config.hidden_size} "
         f"({parameters / 1e6:.1f}M parameters), with the tokenizer {plan.tokenizer_source.name}. {engine.describe()}.\n"
-        f"{plan.steps:,} steps of {settings.batch_size} sequences, at a peak rate of {settings.learning_rate:g} "
+        f"{plan.steps:,} steps of {settings.batch_size} sequences, at a peak rate of {settings.learning_rate:g}{muon} "
         f"and a length of {lengths}."
     )
     for corpus in plan.describe_corpora():

@@ -8,8 +8,10 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor, nn
 
 from causalbert.core.encoder.packing import Packed
-from causalbert.core.training.optimizer import MOMENTS, adamw, create_moments
-from causalbert.core.training.processes import Processes, autocast
+from causalbert.core.encoder.weights import Weights
+from causalbert.core.training.muon import Muon
+from causalbert.core.training.optimizer import adamw, create_moments
+from causalbert.core.training.processes import DTYPES, Processes, autocast
 from causalbert.core.training.settings import Precision, TrainingSettings
 from causalbert.core.training.step import Part, State, Terms, add_terms
 
@@ -22,7 +24,12 @@ class AccelerateStep:
     """Nothing in an update waits for the device, so the host runs ahead and prepares the next batches."""
 
     def __init__(
-        self, model: nn.Module, settings: TrainingSettings, processes: Processes, precision: Precision
+        self,
+        model: nn.Module,
+        settings: TrainingSettings,
+        processes: Processes,
+        precision: Precision,
+        muon_multiplier: float | None = None,
     ) -> None:
         self.settings, self.processes, self.precision = settings, processes, precision
         self.device = processes.device
@@ -34,12 +41,15 @@ class AccelerateStep:
         self.loss_scale = torch.ones((), device=self.device)
         self.steps_at_loss_scale = torch.zeros((), dtype=torch.int64, device=self.device)
         self.trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-        self.optimizer = adamw(model, settings.weight_decay, self.device)
-        create_moments(self.optimizer)
+        muon = Muon(model, settings.weight_decay, muon_multiplier, DTYPES[precision]) if muon_multiplier else None
+        self.adamw = adamw(model, settings.weight_decay, self.device, leave_out=muon.state if muon else frozenset())
+        create_moments(self.adamw)
+        self.optimizers = [self.adamw, muon] if muon else [self.adamw]
 
     def train(self, parts: Sequence[Part], learning_rate: float) -> Terms:
-        for group in self.optimizer.param_groups:
-            group["lr"].fill_(learning_rate * group["rate_multiplier"])
+        for optimizer in self.optimizers:
+            for group in optimizer.param_groups:
+                group["lr"].fill_(learning_rate * group["rate_multiplier"])
         return self.update([Part(part.batch.to(self.device), part.counts) for part in parts])
 
     def update(self, parts: Sequence[Part]) -> Terms:
@@ -62,12 +72,13 @@ class AccelerateStep:
             gradients = [gradient.norm(dim=-1) for gradient in gradients]
         norm = nn.utils.get_total_norm(gradients, foreach=True) / self.loss_scale
         is_finite = norm.isfinite()
-        # The fused optimizer divides by `grad_scale` and skips on `found_inf`, which saves a pass for clipping.
+        # The optimizers divide by `grad_scale` and skip on `found_inf`, which saves a pass for clipping.
         clipping = ((norm + 1e-6) / self.settings.max_grad_norm).clamp(min=1)
-        vars(self.optimizer).update(grad_scale=self.loss_scale * clipping, found_inf=(~is_finite).float())
-        self.optimizer.step()
-        vars(self.optimizer).update(grad_scale=None, found_inf=None)
-        self.optimizer.zero_grad()
+        for optimizer in self.optimizers:
+            vars(optimizer).update(grad_scale=self.loss_scale * clipping, found_inf=(~is_finite).float())
+            optimizer.step()
+            vars(optimizer).update(grad_scale=None, found_inf=None)
+            optimizer.zero_grad()
         if self.precision == "fp16":
             self.steps_at_loss_scale.add_(1).mul_(is_finite).remainder_(_STEPS_TO_GROW_LOSS_SCALE)
             self.loss_scale.mul_(torch.where(is_finite, 1.0 + (self.steps_at_loss_scale == 0), 0.5))
@@ -79,11 +90,10 @@ class AccelerateStep:
         return terms
 
     def state(self) -> State:
-        slots = {name: self.optimizer.state[weight] for name, weight in self.trained.items()}
         return State(
             weights={name: weight.detach() for name, weight in self.model.named_parameters()},
-            moments={f"{moment}/{name}": slot[moment] for name, slot in slots.items() for moment in MOMENTS},
-            updates=int(next(iter(slots.values()))["step"]),
+            moments=self._moments(),
+            updates=int(next(iter(self.adamw.state.values()))["step"]),
             loss_scale=float(self.loss_scale) if self.precision == "fp16" else None,
             steps_at_loss_scale=int(self.steps_at_loss_scale),
         )
@@ -92,11 +102,19 @@ class AccelerateStep:
     def restore(self, state: State) -> None:
         """Copies in place, because CUDA graphs hold these tensors' addresses."""
         self.model.load_state_dict(state.weights)
-        for name, weight in self.trained.items():
-            slot = self.optimizer.state[weight]
+        for slot in self.adamw.state.values():
             slot["step"].fill_(state.updates)
-            for moment in MOMENTS:
-                slot[moment].copy_(state.moments.get(f"{moment}/{name}", torch.zeros(())))
+        for name, moment in self._moments().items():
+            moment.copy_(state.moments.get(name, torch.zeros(())))
         if self.precision == "fp16":
             self.loss_scale.fill_(state.loss_scale or _FIRST_LOSS_SCALE)
             self.steps_at_loss_scale.fill_(state.steps_at_loss_scale)
+
+    def _moments(self) -> Weights:
+        slots = {weight: slot for optimizer in self.optimizers for weight, slot in optimizer.state.items()}
+        return {
+            f"{moment}/{name}": value
+            for name, weight in self.trained.items()
+            for moment, value in slots[weight].items()
+            if moment != "step"
+        }

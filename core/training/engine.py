@@ -16,7 +16,7 @@ from causalbert.core.encoder.attention import has_flash_attention
 from causalbert.core.encoder.model import Encoder, Region
 from causalbert.core.encoder.packing import pack
 from causalbert.core.encoder.sequences import Sequences
-from causalbert.core.errors import TrainingError
+from causalbert.core.errors import SettingsError, TrainingError
 from causalbert.core.training.accelerate_step import AccelerateStep
 from causalbert.core.training.cpu import keep_freed_memory, use_every_core
 from causalbert.core.training.graphed_step import GraphedStep
@@ -30,9 +30,30 @@ def _can_compile_for_gpus() -> bool:
     return find_spec("triton") is not None and any(map(shutil.which, compilers))
 
 
+def require_whole_matrices(processes: Processes) -> None:
+    if processes.use_deepspeed:
+        raise SettingsError(
+            "Muon, the optimizer of --recipe fast, needs whole matrices, and DeepSpeed ZeRO shards them. "
+            "Launch with DDP, or add --optimizer adamw."
+        )
+
+
 class Engine:
-    def __init__(self, model: nn.Module, settings: TrainingSettings, processes: Processes, example: Sequences) -> None:
-        """`example` is any batch that the model accepts."""
+    def __init__(
+        self,
+        model: nn.Module,
+        settings: TrainingSettings,
+        processes: Processes,
+        example: Sequences,
+        *,
+        muon_multiplier: float | None = None,
+    ) -> None:
+        """`example` is any batch that the model accepts.
+
+        With `muon_multiplier`, Muon trains the layers' matrices, at that multiple of the rate that AdamW has.
+        """
+        if muon_multiplier:
+            require_whole_matrices(processes)
         self.model, self.settings, self.processes = model.train(), settings, processes
         self.precision = processes.choose_precision(settings.precision)
         self.start: State | None = State.of(model)
@@ -53,10 +74,10 @@ class Engine:
                 module.recompute_activations = settings.activation_checkpointing
             if isinstance(module, Region) and self.compiled:
                 module.compile()
-        self.step, self.back_end = self._choose_step(example)
+        self.step, self.back_end = self._choose_step(example, muon_multiplier)
         self.step.restore(self.start)
 
-    def _choose_step(self, example: Sequences) -> tuple[Step, str]:
+    def _choose_step(self, example: Sequences, muon_multiplier: float | None) -> tuple[Step, str]:
         arguments = (self.model, self.settings, self.processes, self.precision)
         if self.processes.use_deepspeed:
             from causalbert.core.training.deepspeed_step import DeepSpeedStep
@@ -64,15 +85,15 @@ class Engine:
             step = DeepSpeedStep(*arguments, pack(example.take(np.array([0]))))
             return step, f"DeepSpeed ZeRO-{step.engine.zero_optimization_stage()}"
         if self.processes.count > 1:
-            return AccelerateStep(*arguments), "DDP"
+            return AccelerateStep(*arguments, muon_multiplier), "DDP"
         # The other attention reads the lengths on the host, and recomputing saves the generator's state there.
         encoders = [module for module in self.model.modules() if isinstance(module, Encoder)]
         device, dtype = self.processes.device, DTYPES[self.precision]
         flash = all(has_flash_attention(device, dtype, encoder.config.head_size) for encoder in encoders)
         # The shapes of several passes combine in too many ways for a graph to be used twice.
         if self.compiled and flash and not self.settings.activation_checkpointing and self.settings.accumulation == 1:
-            return GraphedStep(*arguments), "CUDA graphs"
-        return AccelerateStep(*arguments), "PyTorch"
+            return GraphedStep(*arguments, muon_multiplier), "CUDA graphs"
+        return AccelerateStep(*arguments, muon_multiplier), "PyTorch"
 
     def describe(self) -> str:
         count, device, threads = self.processes.count, self.processes.device, torch.get_num_threads()

@@ -23,9 +23,14 @@ class GraphedStep(AccelerateStep):
     """A shape's first batch runs plainly, which compiles and warms up what it needs. Its second is recorded."""
 
     def __init__(
-        self, model: nn.Module, settings: TrainingSettings, processes: Processes, precision: Precision
+        self,
+        model: nn.Module,
+        settings: TrainingSettings,
+        processes: Processes,
+        precision: Precision,
+        muon_multiplier: float | None = None,
     ) -> None:
-        super().__init__(model, settings, processes, precision)
+        super().__init__(model, settings, processes, precision, muon_multiplier)
         self.recordings: dict[Hashable, _Recording | None] = {}
         self.stream = torch.cuda.Stream()
         # All graphs share their memory, which is safe because nothing in it is needed after a step.
@@ -61,5 +66,5 @@ class GraphedStep(AccelerateStep):
         return _Recording(graph, parts, outputs)
 
     def _set_capturable(self, capturable: bool) -> None:
-        for group in self.optimizer.param_groups:
+        for group in self.adamw.param_groups:
             group["capturable"] = capturable

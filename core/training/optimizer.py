@@ -1,7 +1,7 @@
 """BERT's optimizer and learning-rate schedule."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -17,13 +17,17 @@ class Schedule:
     steps: int
     peak_rate: float
     warmup_fraction: float
+    decay_fraction: float = 1.0
+    """The rate holds at its peak until this share of the steps is left."""
 
     def rate(self, step: int) -> float:
         """Steps count from 1."""
         warmup = round(self.steps * self.warmup_fraction)
         if step <= warmup:
             return self.peak_rate * step / warmup
-        return self.peak_rate * (self.steps - step + 1) / (self.steps - warmup)
+        decay = min(self.steps - warmup, round(self.steps * self.decay_fraction))
+        left = self.steps - step + 1
+        return self.peak_rate * left / decay if left <= decay else self.peak_rate
 
 
 def rate_multiplier(model: nn.Module, name: str) -> float:
@@ -32,11 +36,16 @@ def rate_multiplier(model: nn.Module, name: str) -> float:
     return multipliers[max(filter(name.startswith, multipliers), key=len)]
 
 
-def adamw(model: nn.Module, weight_decay: float, device: torch.device | None = None) -> torch.optim.AdamW:
+def adamw(
+    model: nn.Module,
+    weight_decay: float,
+    device: torch.device | None = None,
+    leave_out: Container[Tensor] = frozenset(),
+) -> torch.optim.AdamW:
     """With `device`, the rates are tensors there, so that a CUDA graph sees them change."""
     kinds: dict[tuple[bool, float], list[Tensor]] = defaultdict(list)
     for name, weight in model.named_parameters():
-        if weight.requires_grad:
+        if weight.requires_grad and weight not in leave_out:
             kinds[weight.ndim <= 1, rate_multiplier(model, name)].append(weight)
     groups = [
         {

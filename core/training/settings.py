@@ -13,9 +13,9 @@ class TrainingSettings(ArtifactSettings):
     seed: Seed = 0
     """Decides the starting weights, the order of the data, masks and dropout."""
     dropout: Annotated[float, Field(ge=0, lt=1)] | None = None
-    """The dropout probability. Default: the checkpoint's, or 0.1 from scratch."""
+    """The dropout probability. Default: the checkpoint's, or 0.1 from scratch, unless the recipe says otherwise."""
     weight_decay: NonNegativeFloat = 0.01
-    """AdamW's decay, for everything but biases and LayerNorm."""
+    """The optimizer's decay, for everything but biases and LayerNorm."""
     max_grad_norm: PositiveFloat = 1.0
     """Gradients are clipped to this norm, on every back end."""
     precision: Precision | None = None

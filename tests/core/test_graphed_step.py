@@ -51,8 +51,8 @@ def masked_attention(self, queries, keys, values, dropout_probability):
     return F.scaled_dot_product_attention(*by_head, rows[:, None] == columns).transpose(0, 1)
 
 
-@pytest.mark.parametrize("precision", ["fp32", "fp16"])
-def test_replayed_steps_equal_plain_ones(precision, root, monkeypatch):
+@pytest.mark.parametrize(("precision", "muon_multiplier"), [("fp32", None), ("fp16", None), ("fp32", 0.7)])
+def test_replayed_steps_equal_plain_ones(precision, muon_multiplier, root, monkeypatch):
     plan = plan_tiny(root, dropout=0, batch_size=4, max_length=64)
     monkeypatch.setattr(encoder_module, "has_flash_attention", lambda *_: True)
     monkeypatch.setattr(FlashAttention, "__call__", masked_attention)
@@ -74,7 +74,8 @@ def test_replayed_steps_equal_plain_ones(precision, root, monkeypatch):
         monkeypatch.setattr(torch.cuda, name, stand_in)
 
     plain, graphed = (
-        kind(starting_model(plan), plan.settings, Processes(), precision) for kind in (AccelerateStep, GraphedStep)
+        kind(starting_model(plan), plan.settings, Processes(), precision, muon_multiplier)
+        for kind in (AccelerateStep, GraphedStep)
     )
     results = []
     for step in (plain, graphed):
@@ -88,12 +89,14 @@ def test_replayed_steps_equal_plain_ones(precision, root, monkeypatch):
     torch.testing.assert_close(graphed.state().weights, plain.state().weights)
 
 
-def test_on_a_gpu_the_graphed_run_follows_the_plain_one(root):
+@pytest.mark.parametrize("recipe", ["paper", "fast"])
+def test_on_a_gpu_the_graphed_run_follows_the_plain_one(recipe, root):
     with_gpus = {name: value for name, value in environment().items() if name != "CUDA_VISIBLE_DEVICES"}
     probe = [sys.executable, "-c", "import torch; assert torch.cuda.get_device_capability() >= (8, 0)"]
     if not torch.version.cuda or subprocess.run(probe, env=with_gpus, capture_output=True).returncode:
         pytest.skip("there is no GPU with flash attention")
     shared = {"steps": 60, "dropout": 0, "max_length": 256, "short_length": 64, "short_fraction": 0.5}
+    shared["recipe"] = recipe
     runs = {"graphed": {"precision": "bf16"}, "plain": {"precision": "fp32", "no_compile": True}}
     for name, changes in runs.items():
         done = subprocess.run(
