@@ -22,11 +22,11 @@ class Checkpoint:
     """The runs that made it, oldest first."""
 
     @classmethod
-    def open(cls, workspace: Workspace, reference: str) -> Self:
-        """By a run's name, a folder or a hub id."""
+    def open(cls, workspace: Workspace, reference: str, *, packed_only: bool = True) -> Self:
+        """By a run's name, a folder or a hub id. Without `packed_only`, any encoder that transformers knows will do."""
         found = workspace.find("model", reference)
         folder = found.paths[0]
-        config, tokenizer = EncoderConfig.read(folder), Tokenizer.load(folder)
+        config, tokenizer = EncoderConfig.read(folder, packed_only=packed_only), Tokenizer.load(folder)
         # Embeddings are often padded with a few unused rows.
         if not config.vocab_size - max(128, config.vocab_size // 10) <= tokenizer.size <= config.vocab_size:
             raise ArtifactError(

@@ -56,20 +56,21 @@ class EncoderConfig:
     pad_token_id: int = 0
     other: dict[str, Any] = field(default_factory=dict)
     """Further token ids of a stock config, which are written back unchanged."""
+    stock: dict[str, Any] | None = None
+    """The whole config of a model that the packed encoder cannot compute, so that stock transformers must."""
 
     @classmethod
-    def read(cls, folder: Path) -> Self:
+    def read(cls, folder: Path, *, packed_only: bool = True) -> Self:
         path = folder / CONFIG_FILE
         try:
             stock = json.loads(path.read_bytes())
         except (FileNotFoundError, ValueError) as error:
             raise ArtifactError(f"{folder} is not a model, because its {CONFIG_FILE} is unreadable: {error}") from None
         model_type = stock.get("model_type", "bert")
-        if model_type not in FAMILIES:
-            raise ArtifactError(f"{folder} is a {model_type} model. These types can be used: {', '.join(FAMILIES)}.")
-        for key, supported in _FIXED.items():
-            if stock.get(key, supported) != supported:
-                raise ArtifactError(f"{path} sets {key} to {stock[key]!r}, and only {supported!r} can be used.")
+        if problem := _why_not_packed(stock, model_type):
+            if packed_only:
+                raise ArtifactError(f"{path} {problem}")
+            return cls(**_described_by_transformers(folder))
         known = {one.name: stock[one.name] for one in fields(cls) if stock.get(one.name) is not None}
         if FAMILIES[model_type].positions_follow_padding_id:
             known.setdefault("pad_token_id", 1)
@@ -78,6 +79,7 @@ class EncoderConfig:
     def write(self, folder: Path) -> None:
         values = asdict(self)
         other = values.pop("other")
+        del values["stock"]
         write_json(
             folder / CONFIG_FILE, {"architectures": [self.family.pretraining_class], **values, **_FIXED, **other}
         )
@@ -85,7 +87,11 @@ class EncoderConfig:
     def with_dropout(self, probability: float | None) -> Self:
         if probability is None:
             return self
-        return replace(self, hidden_dropout_prob=probability, attention_probs_dropout_prob=probability)
+        stock = self.stock and {
+            key: probability if "dropout" in key and isinstance(value, float) else value
+            for key, value in self.stock.items()
+        }
+        return replace(self, hidden_dropout_prob=probability, attention_probs_dropout_prob=probability, stock=stock)
 
     @property
     def family(self) -> Family:
@@ -93,7 +99,7 @@ class EncoderConfig:
 
     @property
     def first_position(self) -> int:
-        return self.pad_token_id + 1 if self.family.positions_follow_padding_id else 0
+        return self.pad_token_id + 1 if not self.stock and self.family.positions_follow_padding_id else 0
 
     @property
     def max_length(self) -> int:
@@ -102,3 +108,37 @@ class EncoderConfig:
     @property
     def head_size(self) -> int:
         return self.hidden_size // self.num_attention_heads
+
+
+def _why_not_packed(stock: dict[str, Any], model_type: str) -> str | None:
+    if model_type not in FAMILIES:
+        return f"is a {model_type} model. These types can be used: {', '.join(FAMILIES)}."
+    for key, supported in _FIXED.items():
+        if stock.get(key, supported) != supported:
+            return f"sets {key} to {stock[key]!r}, and only {supported!r} can be used."
+    return None
+
+
+def _described_by_transformers(folder: Path) -> dict[str, Any]:
+    # Imported here, because it takes seconds.
+    from transformers import AutoConfig
+    from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
+
+    stock = json.loads((folder / CONFIG_FILE).read_bytes())
+    model_type = stock.get("model_type", "bert")
+    if model_type not in MODEL_FOR_MASKED_LM_MAPPING_NAMES or stock.get("is_decoder"):
+        raise ArtifactError(f"{folder} is a {model_type} model, which transformers does not know as a text encoder.")
+    config = AutoConfig.for_model(**stock | {"model_type": model_type})
+    if config.is_encoder_decoder:
+        raise ArtifactError(f"{folder} is a {model_type} model, which has a decoder. Use an encoder, such as BERT.")
+    positions = getattr(config, "max_position_embeddings", 512)
+    return {
+        "model_type": model_type,
+        "vocab_size": config.vocab_size,
+        "hidden_size": config.hidden_size,
+        # A table such as RoBERTa's 514 rows has two that no token can use.
+        "max_position_embeddings": positions - 2 * (positions % 8 == 2),
+        "type_vocab_size": getattr(config, "type_vocab_size", 0),
+        "pad_token_id": config.pad_token_id or 0,
+        "stock": {key: value for key, value in config.to_dict().items() if key != "_name_or_path"},
+    }

@@ -71,17 +71,32 @@ class LastLayer(Layer):
         return self._transform(x, attention, F.linear(x, weights[0], biases[0]).unflatten(1, self.heads), keys, values)
 
 
-class Encoder(nn.Module):
+class BaseEncoder(nn.Module):
+    """Called with a batch, and features [tokens, `feature_size`] to add to its embeddings, if there are any.
+
+    Returns the last hidden states at `batch["reads"]`.
+    """
+
+    pooler: nn.Linear
+
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.feature_size = config, config.hidden_size
+        self.recompute_activations = False
+
+    def pool(self, hidden: Tensor, batch: Packed) -> Tensor:
+        """BERT's summary of each real sequence, [sequences, hidden], from the output of `forward`."""
+        return torch.tanh(self.pooler(hidden.index_select(0, batch.first_reads)))
+
+
+class Encoder(BaseEncoder):
+    def __init__(self, config: EncoderConfig) -> None:
+        super().__init__(config)
         self.embeddings = Embeddings(config)
         self.layers = nn.ModuleList([*(Layer(config) for _ in range(config.num_hidden_layers - 1)), LastLayer(config)])
         self.pooler = nn.Linear(config.hidden_size, config.hidden_size)
-        self.recompute_activations = False
 
     def forward(self, batch: Packed, features: Tensor | None = None) -> Tensor:
-        """The last hidden states at `batch["reads"]`. `features` [tokens, hidden] are added to the embeddings."""
         x: Tensor = self.embeddings(batch["ids"], batch["positions"], batch["segments"], features)
         everywhere, at_reads = (self._attention(batch, queries, x) for queries in ("starts", "read_starts"))
         for layer in self.layers:
@@ -91,10 +106,6 @@ class Encoder(nn.Module):
             else:
                 x = layer(x, *arguments)
         return x
-
-    def pool(self, hidden: Tensor, batch: Packed) -> Tensor:
-        """BERT's summary of each real sequence, [sequences, hidden], from the output of `forward`."""
-        return torch.tanh(self.pooler(hidden.index_select(0, batch.first_reads)))
 
     def _attention(self, batch: Packed, queries: str, x: Tensor) -> Attention:
         if has_flash_attention(x.device, x.dtype, self.config.head_size):

@@ -53,10 +53,16 @@ _HEADS = {
 
 
 def build(make: Callable[[], M], known: Callable[[str], Tensor | None], scale: float, seed: int) -> M:
-    """A model with the weights that are `known` by name. The others start from BERT's normal, cut at 2 deviations."""
+    """A model with the weights that are `known` by name. The others start from BERT's normal, cut at 2 deviations.
+
+    Biases, and weights that are named `offsets`, start at zero.
+    """
     with torch.device("meta"):
         model = make()
-    model.to_empty(device="cpu")
+    for module in model.modules():
+        # A buffer that was made on the CPU must keep its values.
+        if any(parameter.is_meta for parameter in module.parameters(recurse=False)):
+            module.to_empty(device="cpu", recurse=False)
     generator = torch.Generator().manual_seed(seed)
     with torch.no_grad():
         for name, parameter in model.named_parameters():
@@ -65,7 +71,7 @@ def build(make: Callable[[], M], known: Callable[[str], Tensor | None], scale: f
                     shapes = f"{list(weight.shape)}, and its config calls for {list(parameter.shape)}"
                     raise ArtifactError(f"The checkpoint's {name} has the shape {shapes}.")
                 parameter.copy_(weight)
-            elif parameter.ndim > 1:
+            elif parameter.ndim > 1 and ".offsets." not in name:
                 nn.init.trunc_normal_(parameter, std=scale, a=-2 * scale, b=2 * scale, generator=generator)
             else:
                 parameter.fill_(name.endswith("norm.weight"))
@@ -77,7 +83,7 @@ def read_stock(folder: Path, config: EncoderConfig) -> Weights:
     prefix = config.family.prefix
     stock = {
         _current_name(name, prefix): tensor
-        for path in _weight_files(folder)
+        for path in weight_files(folder)
         for name, tensor in read_tensors(path).items()
     }
     weights = {}
@@ -141,7 +147,7 @@ def _current_name(name: str, prefix: str) -> str:
     return name.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
 
 
-def _weight_files(folder: Path) -> list[Path]:
+def weight_files(folder: Path) -> list[Path]:
     index = folder / f"{WEIGHTS_FILE}.index.json"
     if (folder / WEIGHTS_FILE).exists():
         return [path for path in (folder / WEIGHTS_FILE, folder / EXTRA_FILE) if path.exists()]

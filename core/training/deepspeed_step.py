@@ -9,7 +9,7 @@ from accelerate import Accelerator
 from deepspeed import utils as zero
 from torch import Tensor, nn
 
-from causalbert.core.encoder.model import Encoder, LastLayer
+from causalbert.core.encoder.model import LastLayer
 from causalbert.core.encoder.packing import Packed
 from causalbert.core.errors import SettingsError
 from causalbert.core.training.optimizer import MOMENTS, adamw, create_moments
@@ -35,7 +35,7 @@ class DeepSpeedStep:
         # ZeRO-3 gathers a module's weights when it is called, and the last layer reads its parts' weights directly.
         zero.set_z3_leaf_modules(model, [LastLayer])
         # Accelerate works out "auto" bucket sizes from `model.config`.
-        vars(model)["config"] = next(module.config for module in model.modules() if isinstance(module, Encoder))
+        vars(model)["config"] = next(module.config for module in model.modules() if hasattr(module, "config"))
         self.engine, _ = accelerator.prepare(model, adamw(model, settings.weight_decay))
         # ZeRO 1 and 2 index the moments once the first parameter group has stepped, and would miss the second's.
         create_moments(self.engine.basic_optimizer)

@@ -13,7 +13,7 @@ import torch
 from torch import nn
 
 from causalbert.core.encoder.attention import has_flash_attention
-from causalbert.core.encoder.model import Encoder, Region
+from causalbert.core.encoder.model import BaseEncoder, Encoder, Region
 from causalbert.core.encoder.packing import pack
 from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.errors import SettingsError, TrainingError
@@ -70,7 +70,7 @@ class Engine:
             # A region compiles again as each of its sizes first varies, which can use up the default of 8.
             torch._dynamo.config.recompile_limit = max(64, torch._dynamo.config.recompile_limit)
         for module in model.modules():
-            if isinstance(module, Encoder):
+            if isinstance(module, BaseEncoder):
                 module.recompute_activations = settings.activation_checkpointing
             if isinstance(module, Region) and self.compiled:
                 module.compile()
@@ -89,7 +89,7 @@ class Engine:
         # The other attention reads the lengths on the host, and recomputing saves the generator's state there.
         encoders = [module for module in self.model.modules() if isinstance(module, Encoder)]
         device, dtype = self.processes.device, DTYPES[self.precision]
-        flash = all(has_flash_attention(device, dtype, encoder.config.head_size) for encoder in encoders)
+        flash = encoders and all(has_flash_attention(device, dtype, one.config.head_size) for one in encoders)
         # The shapes of several passes combine in too many ways for a graph to be used twice.
         if self.compiled and flash and not self.settings.activation_checkpointing and self.settings.accumulation == 1:
             return GraphedStep(*arguments, muon_multiplier), "CUDA graphs"

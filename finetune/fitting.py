@@ -1,0 +1,95 @@
+"""Fine-tunes any model that is built on a checkpoint: epochs of shuffled batches, on the one training loop."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from causalbert.core.encoder.config import EncoderConfig
+from causalbert.core.encoder.sequences import Integers, Sequences
+from causalbert.core.encoder.weights import Weights
+from causalbert.core.progress import say
+from causalbert.core.training.engine import Engine
+from causalbert.core.training.loop import Job, train
+from causalbert.core.training.optimizer import Schedule
+from causalbert.core.training.processes import Processes
+from causalbert.core.training.settings import TrainingSettings
+
+WORDS = "encoder.embeddings.words.weight"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Epochs:
+    sequences: Sequences
+    """With `weights` for each sequence, or for each of its candidates. A batch's are scaled to sum to 1."""
+    count: int
+    batch_size: int
+    seed: int
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return -(-len(self.sequences) // self.batch_size)
+
+    @property
+    def steps(self) -> int:
+        return self.count * self.steps_per_epoch
+
+    def order(self, epoch: int) -> Integers:
+        return np.random.default_rng([self.seed, epoch]).permutation(len(self.sequences))
+
+    def batches(self, done: int, cursor: None = None) -> Iterator[tuple[Sequences, None]]:
+        """The step alone says where the data stands. An epoch's last batch is smaller, so that none is dropped."""
+        first_epoch, skip = divmod(done, self.steps_per_epoch)
+        for epoch in range(first_epoch, self.count):
+            order = self.order(epoch)
+            for start in range(skip * self.batch_size if epoch == first_epoch else 0, len(order), self.batch_size):
+                batch = self.sequences.take(order[start : start + self.batch_size])
+                weights = batch.per_sequence["weights"]
+                yield batch.with_per_sequence(weights=(weights / weights.sum()).astype(np.float32)), None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    title: str
+    model: Callable[[EncoderConfig, Weights], nn.Module]
+    """Makes the starting model from an encoder's config and weights."""
+    config: EncoderConfig
+    pretrained: Weights
+    epochs: Epochs
+    peak_rate: float
+    warmup_fraction: float
+    settings: TrainingSettings
+
+    def run(self, processes: Processes, folder: Path) -> Weights:
+        """Resumes from what `folder` holds. The weights are whole on the first process."""
+        schedule = Schedule(steps=self.epochs.steps, peak_rate=self.peak_rate, warmup_fraction=self.warmup_fraction)
+        if self.config.stock:
+            return self._train(schedule, processes, folder)
+        # Most rows of a large vocabulary never occur in a task, and an optimizer step over them all is costly.
+        sequences = self.epochs.sequences
+        used, ids = np.unique(sequences.per_token["ids"], return_inverse=True)
+        rows, words = torch.from_numpy(used), self.pretrained[WORDS].float()
+        trimmed = replace(
+            self,
+            config=replace(self.config, vocab_size=len(used)),
+            pretrained=self.pretrained | {WORDS: words[rows]},
+            epochs=replace(self.epochs, sequences=replace(sequences, per_token={**sequences.per_token, "ids": ids})),
+        )
+        weights = trimmed._train(schedule, processes, folder)
+        if processes.is_first:
+            # Decay is all that AdamW does to a row without gradients.
+            rates = map(schedule.rate, range(1, schedule.steps + 1))
+            decay = math.prod(1 - rate * self.settings.weight_decay for rate in rates)
+            for name in [name for name in weights if name.endswith("words.weight")]:
+                weights[name] = (words * decay).index_copy_(0, rows, weights[name].cpu())
+        return weights
+
+    def _train(self, schedule: Schedule, processes: Processes, folder: Path) -> Weights:
+        model = self.model(self.config, self.pretrained)
+        engine = Engine(model, self.settings, processes, next(self.epochs.batches(0))[0])
+        say(f"Fine-tuning {self.title}, {schedule.steps:,} steps. {engine.describe()}.")
+        return train(engine, Job(title=self.title, folder=folder, schedule=schedule, batches=self.epochs.batches))[0]
