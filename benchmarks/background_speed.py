@@ -76,7 +76,10 @@ def main() -> None:
         figures[f"{kind}_%"] = 100 * np.mean([any(one.kind == kind for one in some) for some in found])
     figures["any_%"] = 100 * np.mean([bool(some) for some in found])
     texts = [" ".join(one.text for one in some) for some in found if some]
-    lengths = list(map(len, Tokenizer.from_pretrained(options.tokenizer).encode_batch(texts, add_special_tokens=False)))
+    tokenizer = Tokenizer.from_pretrained(options.tokenizer)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    lengths = list(map(len, tokenizer.encode_batch(texts, add_special_tokens=False)))
     figures |= {"median_tokens": np.median(lengths), "p95_tokens": np.percentile(lengths, 95)}
     print(json.dumps({name: round(float(value), 1) for name, value in figures.items()}))
 
