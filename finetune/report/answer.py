@@ -6,6 +6,7 @@ from causalbert.core.cards import SAMPLE_NOTICE
 from causalbert.finetune.report.blocks import Paragraph
 from causalbert.finetune.report.contrasts import FACTORS
 from causalbert.finetune.report.findings import Difference, Findings
+from causalbert.finetune.report.pretraining import NOT_ON_RECORD
 from causalbert.finetune.report.wording import between, counted, listed, points, signed
 
 _MOST_NAMED = 3
@@ -48,15 +49,15 @@ def _answer(differences: Sequence[Difference], comparisons: int, name_data: bool
             f"{one.second.label}{where(one)}, is {signed(one.estimate.value)} points of average precision, "
             f"in an interval of {between(one.estimate.interval(comparisons))}."
         )
-    wins = []
+    wins: list[str] = []
+    last_winner = None
     for one in found[:_MOST_NAMED]:
         winner, loser = (one.first, one.second) if one.estimate.value > 0 else (one.second, one.first)
         low, high = sorted(map(abs, one.estimate.interval(comparisons)))
         unit, interval = ("", "") if wins else (" points of average precision", "interval ")
-        wins.append(
-            f"{winner.label} beats {loser.label}{where(one)} by {points(abs(one.estimate.value))}{unit} "
-            f"({interval}{points(low)} to {points(high)})"
-        )
+        who = loser.label if winner is last_winner else f"{winner.label} beats {loser.label}{where(one)}"
+        last_winner = winner
+        wins.append(f"{who} by {points(abs(one.estimate.value))}{unit} ({interval}{points(low)} to {points(high)})")
     clauses = [listed(wins)]
     if unnamed := len(found) - len(wins):
         clauses.append(f"there is a difference in {counted(unnamed, 'more comparison')}")
@@ -86,20 +87,22 @@ def _limits(tasks: Sequence[Findings]) -> Iterator[str]:
     for one in differences:
         if one.confounds:
             pair = f"{one.first.arm.checkpoint} and {one.second.arm.checkpoint}"
-            yield f"{pair} differ in more than their corpus: {listed(one.confounds)}."
+            differ = "may differ" if one.confounds == [NOT_ON_RECORD] else "differ"
+            yield f"{pair} {differ} in more than their corpus: {listed(one.confounds)}."
 
-    def checkpoints(among: Sequence[Difference]) -> dict[str, int]:
-        return {row.arm.checkpoint: row.checkpoints for one in among for row in (one.first, one.second)}
-
-    repeats = checkpoints([one for one in differences if one.factor == "checkpoint"])
+    compared = [(one.factor, row) for one in differences for row in (one.first, one.second)]
+    repeats = {row.arm.checkpoint: row.checkpoints for factor, row in compared if factor == "checkpoint"}
     if once := [label for label, count in repeats.items() if count == 1]:
         who = "Each arm" if len(once) == len(repeats) else f"{'Each of ' * (len(once) > 1)}{listed(once)}"
         yield f"{who} was pre-trained once, so the verdict speaks of these checkpoints, not of their corpora."
-    if any(len(row.scores) == 1 for one in differences for row in (one.first, one.second)):
+    replicates = {row.checkpoints if row.checkpoints > 1 else len(row.scores) for _, row in compared}
+    if 1 in replicates:
         yield (
             "With one fine-tuning seed, the intervals leave out the spread between seeds, "
             "so the verdict speaks of these classifiers only. Use --seeds 3 or more."
         )
+    if 2 in replicates:
+        yield "Two seeds say little about the spread between seeds, so the intervals are rough. Use three or more."
     for task in tasks:
         data = task.outcome.data
         if task.differences and task.groups < _FEW_GROUPS:

@@ -9,6 +9,7 @@ from causalbert.core.artifacts import MANIFEST, Artifact
 from causalbert.finetune.report.wording import short
 from causalbert.tokenizer.checkpoint import Checkpoint
 
+NOT_ON_RECORD = "perhaps how they were pre-trained, which is not on record"
 _SHOWN_OTHERWISE = {"seed", "size", "step", "steps"}
 
 
@@ -23,6 +24,7 @@ class Pretraining:
     vocabulary: int
     parents: list[str] = field(default_factory=list)
     """The models that it went on from, oldest first."""
+    parent_fingerprint: str | None = None
     corpora: list[str] = field(default_factory=list)
     sentences: int | None = None
     steps: int | None = None
@@ -49,6 +51,7 @@ class Pretraining:
         return replace(
             known,
             parents=[run["name"] for run in checkpoint.lineage[:-1]],
+            parent_fingerprint=checkpoint.lineage[-2]["fingerprint"] if checkpoint.lineage[1:] else None,
             corpora=[corpus["name"] for corpus in corpora],
             sentences=sum(corpus["sentences"] for corpus in corpora),
             steps=counts["steps"],
@@ -71,9 +74,9 @@ class Pretraining:
         if self.tokenizer != other.tokenizer:
             yield "tokenizer"
         if self.steps is None or other.steps is None:
-            yield "perhaps the rest of pre-training, which is not on record"
+            yield NOT_ON_RECORD
             return
-        if self.parents != other.parents:
+        if self.parent_fingerprint != other.parent_fingerprint:
             yield f"starting point ({self.start} against {other.start})"
         for name, title, tolerance, written in _AMOUNTS:
             ours, theirs = getattr(self, name), getattr(other, name)

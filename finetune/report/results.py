@@ -26,9 +26,7 @@ def results(name: str, tasks: Sequence[Findings], corpora: Sequence[Artifact]) -
         "rows": [{"data": task.outcome.data, **_row(row)} for task in tasks for row in task.rows],
         "differences": [_difference(one, len(differences)) for one in differences],
         "tasks": [_task(task) for task in tasks],
-        "checkpoints": {
-            label: {"seeds": row.checkpoints, **asdict(row.pretraining)} for label, row in by_checkpoint(tasks).items()
-        },
+        "checkpoints": {label: _checkpoint(row) for label, row in by_checkpoint(tasks).items()},
         "corpora": {one.name: {count: one.counts.get(count) for count in _CORPUS_COUNTS} for one in corpora},
     }
 
@@ -71,6 +69,13 @@ def _difference(one: Difference, comparisons: int) -> dict[str, Any]:
         "mcnemar": [asdict(test) for test in one.mcnemar],
         "confounds": one.confounds,
     }
+
+
+def _checkpoint(row: Row) -> dict[str, Any]:
+    facts = asdict(row.pretraining)
+    # It depends on the dates of the source files.
+    del facts["parent_fingerprint"]
+    return {"seeds": row.checkpoints, **facts}
 
 
 def _task(task: Findings) -> dict[str, Any]:

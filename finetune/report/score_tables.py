@@ -25,12 +25,13 @@ def about(task: Findings) -> Paragraph:
         if len(values := {getattr(arm, factor) for arm in outcome.arms}) == 1
     ]
     backgrounds = sorted({arm.background for arm in outcome.arms if arm.background})
+    silent = [row.label for row in task.rows if not any(run.predicted.any() for run in row.arm.runs)]
     return Paragraph(
         f"{where} {outcome.data}, against its {outcome.against} field{f', with {listed(shared)}' * bool(shared)}; "
         f"{seeds}. {outcome.labels.sum():,} of {len(outcome.labels):,} candidates are positive, "
         f"so chance has an average precision of {points(task.chance)}."
-        + f" BK is background knowledge from {listed(backgrounds)}."
-        * bool(backgrounds)
+        + f" BK is background knowledge from {listed(backgrounds)}." * bool(backgrounds)
+        + f" No candidate passes the threshold of {listed(silent)}, so only the ranking tells." * bool(silent)
     )
 
 
@@ -82,7 +83,7 @@ def differences(task: Findings, comparisons: int) -> list[Block]:
         inner = estimate.interval()
         significant = sum(test.p_value < 1 - CONFIDENCE for test in one.mcnemar)
         return [
-            f"{one.first.label} − {one.second.label}",
+            f"{one.first.label} vs {one.second.label}",
             signed(estimate.value),
             between((low, high)),
             Whisker(estimate.value / edge, (inner[0] / edge, inner[1] / edge), (low / edge, high / edge)),
@@ -94,7 +95,7 @@ def differences(task: Findings, comparisons: int) -> list[Block]:
         Column("Comparison", "name"),
         Column("Points"),
         Column("Interval"),
-        Column("", "drawing"),
+        Column("Thick: before correction" * (comparisons > 1), "drawing"),
         Column("Verdict", "name"),
         Column("McNemar"),
     ]

@@ -73,7 +73,10 @@ def finetuning(task: Findings) -> list[Block]:
         ]
 
     columns = [Column("Arm", "name"), *map(Column, ("Epochs", "Learning rate", "Batch size", "Threshold"))]
-    return [filled_table(columns, [cells(row) for row in task.rows])]
+    rows = [cells(row) for row in task.rows]
+    if rows[1:] and all(row[1:] == rows[0][1:] for row in rows):
+        rows = [["All", *rows[0][1:]]]
+    return [filled_table(columns, rows)]
 
 
 def _span(values: Iterable[Any]) -> str:
@@ -84,7 +87,7 @@ def _span(values: Iterable[Any]) -> str:
 def annotators(task: Findings) -> list[Block]:
     if task.agreement is None:
         return []
-    summary = Paragraph(f"In the training data, {task.agreement} The paper's data has a kappa of {_PAPER_KAPPA}.")
+    summary = Paragraph(f"Training data: {task.agreement} The paper's data has a kappa of {_PAPER_KAPPA}.")
     columns = [Column(ANNOTATOR_HEADINGS[0], "name"), *map(Column, ANNOTATOR_HEADINGS[1:])]
     rows = task.agreement.rows()
     note = "Against the others: how often they oppose the other annotators' majority, where there is one."
