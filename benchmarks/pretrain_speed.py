@@ -1,118 +1,134 @@
-"""Times our pre-training step beside stock transformers, on the same sequences, in one run.
+"""Times our pre-training loop beside three peers, on the same sequences, on one GPU or else the CPU.
 
-    python benchmarks/pretrain_speed.py --corpus causal [--size base] [--length 128] [--batch-size 50]
+    python benchmarks/pretrain_speed.py --tokenizer google-bert/bert-base-uncased [--workloads passages pairs]
 
-Ours draws, masks and packs each batch inside the timed loop. The peer is handed its batches ready padded, and has
-seen every shape before. The two take turns, so that a drifting clock or a busy neighbour affects both alike.
+Other flags are those of `causalbert pretrain`, such as --workspace, --size, --batch-size and --recipe. The peers
+follow their sizes, masks and dropout, and always use AdamW.
+
+Ours draws, masks and packs each batch inside the timed loop. The peers are handed theirs ready padded, on the device.
+Each contestant has a process of its own, so its memory and start-up are its own. A second run shows the start-up with
+a warm compiler cache.
 """
 
 import argparse
+import shutil
+import sys
 import time
-from collections.abc import Callable
-from itertools import islice
-from pathlib import Path
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pkgutil import resolve_name
+from statistics import median
+from typing import Any
 
 import numpy as np
-import torch
-from transformers import BertConfig, BertForPreTraining
+from pretrain_workloads import WORKLOADS, Timing, Trial, one_round
 
+from causalbert.core.arguments import parse_arguments
+from causalbert.core.cards import table
+from causalbert.core.encoder.config import EncoderConfig
 from causalbert.core.encoder.sequences import Sequences
-from causalbert.core.training.engine import Engine
-from causalbert.core.training.processes import Processes, autocast
-from causalbert.pretrain.plan import Plan
+from causalbert.core.errors import CausalBertError
 from causalbert.pretrain.settings import PretrainSettings
-from causalbert.pretrain.training import start_engine
 
-RATE = 1e-5
-
-
-def padded(batch: Sequences, device: torch.device) -> dict[str, torch.Tensor]:
-    """Padded to the batch's longest sequence."""
-    is_real = np.arange(batch.lengths.max()) < batch.lengths[:, None]
-    tokens = batch.per_token
-    columns = {
-        "input_ids": (tokens["ids"], 0),
-        "token_type_ids": (tokens["segments"], 0),
-        "attention_mask": (1, 0),
-        "labels": (np.where(tokens["label_weights"] > 0, tokens["labels"], -100), -100),
-    }
-    arrays = {"next_sentence_label": batch.per_sequence["is_random"]}
-    for name, (values, padding) in columns.items():
-        arrays[name] = np.full(is_real.shape, padding)
-        arrays[name][is_real] = values
-    return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+CONTESTANTS: dict[str, tuple[str, dict[str, bool]]] = {
+    "causalbert": ("pretrain_product:time_loop", {}),
+    "stock": ("pretrain_peers:time_peer", {"compiled": False, "tuned": False}),
+    "compiled": ("pretrain_peers:time_peer", {"compiled": True, "tuned": False}),
+    "hand-tuned": ("pretrain_peers:time_peer", {"compiled": True, "tuned": True}),
+}
+HEADINGS = ("", "Real tokens/s", "Range", "Ours over it", "Of peak", "Data wait", "Memory", "First step", "Warm")
 
 
-def stock_round(plan: Plan, engine: Engine, batches: list[Sequences]) -> Callable[[], None]:
-    """BertForPreTraining with SDPA, autocast, clipping and fused AdamW."""
-    device = engine.processes.device
-    shape = ("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size")
-    config = BertConfig(**{name: getattr(plan.config, name) for name in shape}, attn_implementation="sdpa")
-    model = BertForPreTraining(config).to(device).train()
-    optimizer = torch.optim.AdamW(model.parameters(), RATE, eps=1e-6, fused=True)
-    ready = [padded(batch, device) for batch in batches]
-
-    def run() -> None:
-        for batch in ready:
-            with autocast(device, engine.precision):
-                loss = model(**batch).loss
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-            optimizer.step()
-            optimizer.zero_grad()
-        loss.item()
-
-    return run
+def in_new_process(function: str, *arguments: Any, **options: Any) -> Any:
+    """The function goes by name, so that only that process imports it."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_call, function, *arguments, **options).result()
 
 
-def our_round(plan: Plan, engine: Engine, length: int, steps: int) -> Callable[[], None]:
-    def run() -> None:
-        for step, batch in enumerate(islice(plan.batches.at_length(length), steps)):
-            terms = engine.train(engine.share(batch), step, RATE)
-        terms["loss"].item()
+def _call(function: str, *arguments: Any, **options: Any) -> Any:
+    return resolve_name(function)(*arguments, **options)
 
-    return run
+
+def flops_per_token(config: EncoderConfig, batches: list[Sequences]) -> float:
+    """Forward and backward, without padding and with the head on masked tokens only, whoever computes it."""
+    lengths = np.concatenate([batch.lengths for batch in batches])
+    masked = sum(np.count_nonzero(batch.per_token["label_weights"]) for batch in batches) / lengths.sum()
+    width, attended = config.hidden_size, (lengths**2).sum() / lengths.sum()
+    layer = width * (4 * width + 2 * config.intermediate_size + 2 * attended)
+    return float(6 * (config.num_hidden_layers * layer + masked * width * (width + config.vocab_size)))
+
+
+def compare(name: str, trial: Trial, contestants: list[str], peak: float) -> bool:
+    """Prints one workload's table, and says whether everyone finished."""
+    plan = trial.plan()
+    batches = [batch for batch, _ in one_round(plan)]
+    flops, mean_length = flops_per_token(plan.config, batches), np.mean([batch.lengths for batch in batches])
+    print(
+        f"\n{name}: {plan.settings.size or plan.settings.parent}, {plan.config.vocab_size:,} words, "
+        f"batch {plan.batches.size}, length {plan.batches.lengths.long} (mean {mean_length:.0f}), "
+        f"{flops / 1e6:,.0f} MFLOP a token, {trial.rounds} rounds of {plan.steps} steps",
+        flush=True,
+    )
+    results: dict[str, tuple[Timing, float]] = {}
+    for contestant in contestants:
+        (function, options), began = CONTESTANTS[contestant], time.time()
+        try:
+            results[contestant] = in_new_process(function, trial, **options), began
+        except (RuntimeError, CausalBertError) as error:  # running out of memory must not cost the others' figures
+            print(f"{contestant} failed: {error!r}", flush=True)
+    ours = median(results["causalbert"][0].tokens_per_s) if "causalbert" in results else None
+    rows = ([contestant, *_cells(*result, ours, peak / flops)] for contestant, result in results.items())
+    print(f"\n{table(HEADINGS, rows)}", flush=True)
+    return len(results) == len(contestants)
+
+
+def _cells(timing: Timing, began: float, ours: float | None, limit: float) -> list[str]:
+    speed = median(timing.tokens_per_s)
+    return [
+        f"{speed:,.0f}",
+        f"{min(timing.tokens_per_s):,.0f} to {max(timing.tokens_per_s):,.0f}",
+        f"{ours / speed:.2f}" if ours else "-",
+        f"{speed / limit:.0%}",
+        "-" if timing.data_wait_share is None else f"{timing.data_wait_share:.1%}",
+        f"{timing.memory_bytes / 2**30:.1f} GiB",
+        f"{timing.first_step_at - began:.0f} s",
+        f"{timing.warm_at - began:.0f} s",
+    ]
+
+
+def trial_of(name: str, given: argparse.Namespace, flags: list[str]) -> Trial:
+    workload = WORKLOADS[name]
+    defaults = ["--batch-size", workload.batch_size, "--max-length", workload.length, "--short-fraction", 0]
+    fixed = ["--corpus", given.pairs if workload.pairs else given.corpus, "--steps", given.steps]
+    # A row of the log is then a round, and no checkpoint falls within one.
+    fixed += ["--log-every", given.steps, "--save-every", 10**9]
+    words = [str(word) for word in (*defaults, *flags, *fixed)]
+    settings = parse_arguments(PretrainSettings, words, program="pretrain_speed.py", summary="")
+    return Trial(workload=workload, settings=settings, rounds=given.rounds)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--corpus", required=True)
-    parser.add_argument("--workspace", type=Path, default=Path("workspace"))
-    parser.add_argument("--tokenizer")
-    parser.add_argument("--size", default="base")
-    parser.add_argument("--length", type=int, default=128)
-    parser.add_argument("--batch-size", type=int, default=50)
-    parser.add_argument("--steps", type=int, default=200 if torch.cuda.is_available() else 2, help="in each round")
+    formatter, has_gpu = argparse.RawDescriptionHelpFormatter, shutil.which("nvidia-smi")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter, allow_abbrev=False)
+    parser.add_argument("--corpus", default="causal", help="of passages")
+    parser.add_argument("--pairs", default="pairs", help="the corpus of the pairs workload")
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--contestants", nargs="+", choices=CONTESTANTS, default=list(CONTESTANTS))
+    parser.add_argument("--steps", type=int, default=100 if has_gpu else 2, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
-    given = parser.parse_args()
-
-    shared = {
-        name: getattr(given, name) for name in ("corpus", "workspace", "tokenizer", "size", "batch_size", "steps")
-    }
-    plan = Plan.of(PretrainSettings.parse(shared, {"max_length": given.length, "short_fraction": 0}))
-    engine = start_engine(plan, Processes())
-    batches = list(islice(plan.batches.at_length(given.length), given.steps))
-    tokens = sum(batch.tokens for batch in batches)
-    rounds = {
-        "causalbert": our_round(plan, engine, given.length, given.steps),
-        "stock": stock_round(plan, engine, batches),
-    }
-
-    speeds: dict[str, list[float]] = {name: [] for name in rounds}
-    warm_ups = 2 if engine.compiled else 1  # a shape is recorded as a graph the second time that it is seen
-    for _ in range(warm_ups + given.rounds):
-        for name, run in rounds.items():
-            began = time.perf_counter()
-            run()
-            speeds[name].append(tokens / (time.perf_counter() - began))
-
-    print(f"{engine.describe()}, torch {torch.__version__}")
-    mean_length = tokens / given.steps / given.batch_size
-    print(f"{given.size}, {plan.config.vocab_size:,} words, batch {given.batch_size}, mean length {mean_length:.0f}")
-    timed = {name: values[warm_ups:] for name, values in speeds.items()}
-    for name, values in timed.items():
-        speed, spread = np.median(values), f"{min(values):,.0f} to {max(values):,.0f}"
-        print(f"{name:<11}{speed:>9,.0f} real tokens/s ({spread}), {speed / np.median(timed['stock']):.2f}x")
+    given, flags = parser.parse_known_args()
+    if given.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    try:
+        trials = {name: trial_of(name, given, flags) for name in given.workloads}
+        for trial in trials.values():
+            next(one_round(trial.plan()))  # finds mistakes and fills the token cache, before anything is timed
+    except CausalBertError as error:
+        parser.exit(2, f"{error}\n")
+    peak = in_new_process("pretrain_product:peak_flops", trial.settings.precision)
+    print(f"Peak: a large matrix product reaches {peak / 1e12:.3g} TFLOP/s.")
+    finished = [compare(name, trial, given.contestants, peak) for name, trial in trials.items()]
+    sys.exit(0 if all(finished) else 1)
 
 
 if __name__ == "__main__":

@@ -128,7 +128,7 @@ def _rehearse(plan: Plan, engine: Engine) -> None:
     _announce(plan, engine)
     say(
         f"A step takes {seconds:.3g} s, so the run would take {duration(seconds * plan.steps)}, and "
-        f"{engine.peak_memory_bytes() / 2**30:.1f} GiB of memory in each process. No run was started."
+        f"{engine.processes.peak_memory_bytes() / 2**30:.1f} GiB of memory in each process. No run was started."
     )
 
 

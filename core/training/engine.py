@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 import time
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
@@ -166,10 +165,3 @@ class Engine:
     def is_idle(self) -> bool:
         """Whether the device has finished all that it was given."""
         return self.processes.device.type != "cuda" or bool(torch.cuda.current_stream().query())
-
-    def peak_memory_bytes(self) -> int:
-        if self.processes.device.type == "cuda":
-            return torch.cuda.max_memory_reserved()
-        import resource
-
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

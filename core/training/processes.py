@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -74,6 +75,13 @@ class Processes:
             values = values.to(self.device, copy=True)
             torch.distributed.all_reduce(values)
         return values.cpu()
+
+    def peak_memory_bytes(self) -> int:
+        if self.device.type == "cuda":
+            return torch.cuda.max_memory_reserved()
+        import resource
+
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
     def choose_precision(self, asked: Precision | None) -> Precision:
         launched = os.environ.get("ACCELERATE_MIXED_PRECISION")
