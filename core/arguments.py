@@ -54,3 +54,18 @@ def _help(field: FieldInfo) -> str:
     elif default is not None and default is not False and default not in ((), []):
         text += f" Default: {' '.join(map(str, default)) if isinstance(default, list | tuple) else default}."
     return text.replace("%", "%%")
+
+
+def as_arguments(settings: Settings) -> list[str]:
+    """The words that `parse_arguments` turns into these settings. Defaults are left out."""
+    values, positional, flags = settings.model_dump(mode="json", exclude_defaults=True), [], []
+    for key, name in settings.keys().items():
+        if name in values:
+            words = [str(one) for one in (values[name] if isinstance(values[name], list) else [values[name]])]
+            if POSITIONAL in type(settings).model_fields[name].metadata:
+                positional += words
+            elif isinstance(values[name], bool):
+                flags.append(f"--{key}" if values[name] else f"--no-{key}")
+            else:
+                flags += [f"--{key}", *words]
+    return positional + flags

@@ -104,9 +104,12 @@ class Workspace:
             say(f"Wrote {folder}.")
             return artifact
 
+    def cache_folder(self, identity: Identity) -> Path:
+        return self.root / "cache" / f"{identity.kind}-{identity.fingerprint}"
+
     def cached(self, identity: Identity, write: Writer, *, resumable: bool = False) -> Artifact:
         """An intermediate result, named by its fingerprint. It can be deleted whenever no job is running."""
-        folder = self.root / "cache" / f"{identity.kind}-{identity.fingerprint}"
+        folder = self.cache_folder(identity)
         if not folder.exists():
             with self.lock(folder, wait=True):
                 if not folder.exists():

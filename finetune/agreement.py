@@ -1,8 +1,9 @@
 """How far annotators agree with each other."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,6 @@ from causalbert.core.progress import printable
 from causalbert.finetune.labels import Labelled
 
 ANNOTATORS_FILE = "annotators.json"
-ANNOTATOR_HEADINGS = ("Annotator", "Judgments", "Positive", "Against the others")
 _MOST_LISTED = 10
 
 
@@ -25,6 +25,8 @@ class Annotator:
     positive_rate: float
     disagreement_rate: float | None
     """With the others' majority, on the candidates where the others have one. None if they never do."""
+    learned_unreliability: float | None = None
+    """A classifier's mean probability that they are outvoted."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,26 +42,43 @@ class Agreement:
     annotators: dict[str, Annotator]
     """The busiest first. Empty where there are only vote counts."""
 
-    def __str__(self) -> str:
+    def with_unreliability(self, learned: Mapping[str, float]) -> Self:
+        annotators = {
+            name: replace(one, learned_unreliability=learned.get(name)) for name, one in self.annotators.items()
+        }
+        return replace(self, annotators=annotators)
+
+    @property
+    def summary(self) -> str:
         named = {"Fleiss' kappa": self.fleiss_kappa, "Krippendorff's alpha": self.krippendorff_alpha}
         found = " and ".join(f"{name} is {value:.2f}" for name, value in named.items() if value is not None)
         people = f" by {len(self.annotators):,} annotators" if len(self.annotators) > 1 else ""
-        listed = f" The {_MOST_LISTED} busiest are listed." if len(self.annotators) > _MOST_LISTED else ""
         return (
             f"{found or 'Agreement cannot be measured'}, "
-            f"over {self.judgments:,} judgments of {self.candidates:,} candidates{people}.{listed}"
+            f"over {self.judgments:,} judgments of {self.candidates:,} candidates{people}."
         )
 
-    def rows(self) -> list[list[str]]:
-        """The busiest annotators, under `ANNOTATOR_HEADINGS`."""
-        return [
-            [name, f"{one.load:,}", percent(one.positive_rate), percent(one.disagreement_rate)]
+    def __str__(self) -> str:
+        return self.summary + f" The {_MOST_LISTED} busiest are listed." * (len(self.annotators) > _MOST_LISTED)
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """Headings, and a row for each of the busiest annotators."""
+        learned = any(one.learned_unreliability is not None for one in self.annotators.values())
+        headings = ["Annotator", "Judgments", "Positive", "Against the others", *["Learned unreliability"] * learned]
+        rows = [
+            [
+                name,
+                f"{one.load:,}",
+                *map(percent, (one.positive_rate, one.disagreement_rate, one.learned_unreliability)),
+            ]
             for name, one in list(self.annotators.items())[:_MOST_LISTED]
         ]
+        return headings, [row[: len(headings)] for row in rows]
 
     def __rich__(self) -> Group:
-        table = Table(ANNOTATOR_HEADINGS[0], *(Column(one, justify="right") for one in ANNOTATOR_HEADINGS[1:]))
-        for row in self.rows():
+        headings, rows = self.table()
+        table = Table(headings[0], *(Column(one, justify="right") for one in headings[1:]))
+        for row in rows:
             table.add_row(*(Text(printable(cell)) for cell in row))
         return Group(Text(str(self)), *[table] * bool(self.annotators))
 

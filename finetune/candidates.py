@@ -16,7 +16,8 @@ ROLES = ("other", "cause_argument", "cause_predicate", "effect_argument", "effec
 
 _TWO_SPANS = {"cause": "cause_predicate", "effect": "effect_predicate"}
 _JUDGMENT_COLUMN = "judgment:"
-_FIELDS = ("id", "text", *_TWO_SPANS, *ROLES[1:], "label", "judgments", "votes", "annotator", "judgment", "group")
+_JUDGED = ("label", "judgments", "votes", "annotator", "judgment")
+_FIELDS = ("id", "text", *_TWO_SPANS, *ROLES[1:], *_JUDGED, "group", "background")
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,15 @@ def votes_of(row: Row) -> tuple[int, int] | None:
     if not _is_two_integers(votes) or min(votes) < 0:
         raise row.error(f"`votes` is {votes!r}. It must be two counts, [no, yes].")
     return votes[0], votes[1]
+
+
+def background_of(row: Row) -> list[str] | None:
+    """None where the row has none. One text will do for a list of one."""
+    given = _decoded(row.values.get("background"))
+    texts = [given] if isinstance(given, str) else given
+    if texts is not None and not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
+        raise row.error(f"`background` is {given!r}. It must be a list of texts.")
+    return texts
 
 
 def _spans(row: Row) -> dict[str, tuple[int, int]]:

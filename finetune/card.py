@@ -1,7 +1,7 @@
 """The model card of a classifier."""
 
 from causalbert.core.artifacts import Artifact
-from causalbert.core.cards import LOCATION, card, lineage_table, table
+from causalbert.core.cards import LOCATION, card, escaped, lineage_table, table
 from causalbert.finetune.metrics import HEADINGS
 
 _USAGE = """```python
@@ -15,10 +15,11 @@ print(classifier.predict([{{"text": "Heavy rain fell and the road was closed."{s
 def classifier_card(classifier: Artifact) -> str:
     counts = classifier.counts
     summary = (
-        f"An event causality classifier, fine-tuned with the method `{classifier.settings['method']}` of Kadowaki "
-        f"et al. (2019). It calls a candidate causal where its probability is above {counts['threshold']:.3g}."
+        f"An event causality classifier, fine-tuned with the method `{classifier.settings['method']}` for the task of "
+        f"Kadowaki et al. (2019). It calls a candidate causal where its probability is above {counts['threshold']:.3g}."
     )
     spans = ', "cause": "rain", "effect": "closed"' * (counts["reads_spans"] is not False)
+    spans += ', "background": []' * bool(counts["reads_background"])
     scores = ([part, *(f"{100 * values[name]:.1f}" for name in HEADINGS)] for part, values in counts["metrics"].items())
     data = ([part, *sizes.values()] for part, sizes in counts["data"].items())
     sections = {
@@ -31,4 +32,25 @@ def classifier_card(classifier: Artifact) -> str:
             "causal, which is no evidence of cause in the world. The results are those of one seed."
         ),
     }
+    if index := counts["index"]:
+        sections["Usage"] += (
+            f"\n\nIt learned with background from the corpus {escaped(index['corpus'])} ({index['fingerprint']}). "
+            "To retrieve it in the same way, give that corpus to `from_pretrained` as `background`, and leave the "
+            "field out."
+        )
+    if chosen := " and ".join(counts["chosen_on_dev"]):
+        sections["Results"] += f"\n\nDev chose the {chosen}, which flatters its scores."
+    if counts["search"]:
+        sections["Search"] = table(
+            ["Epochs", "Learning rate", "Loss weights", "Average precision"],
+            (
+                [
+                    one["epochs"],
+                    one["learning_rate"],
+                    one["loss_weights"] or "",
+                    f"{100 * one['average_precision']:.1f}",
+                ]
+                for one in counts["search"]
+            ),
+        )
     return card(classifier, {"library_name": "causalbert", "pipeline_tag": "text-classification"}, summary, sections)

@@ -1,83 +1,62 @@
 """A fine-tuned classifier: its files, and its predictions."""
 
-import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from causalbert.core.artifacts import write_json
-from causalbert.core.encoder.config import EncoderConfig
-from causalbert.core.encoder.packing import pack
 from causalbert.core.encoder.sequences import Sequences
-from causalbert.core.encoder.weights import WEIGHTS_FILE, Weights, build, read_tensors, write_tensors
+from causalbert.core.encoder.weights import WEIGHTS_FILE, Weights, read_tensors, write_tensors
 from causalbert.core.errors import ArtifactError
 from causalbert.core.tables import Row
-from causalbert.core.training.processes import autocast, fastest_precision
 from causalbert.core.training.settings import Precision
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.candidates import Candidate
-from causalbert.finetune.causality.methods import METHODS, Method
-from causalbert.finetune.encoding import CandidateEncoder
+from causalbert.finetune.causality.building import model_of
+from causalbert.finetune.causality.methods import METHODS
+from causalbert.finetune.design import Design
+from causalbert.finetune.inference import Inference
+from causalbert.finetune.inputs import Inputs
+from causalbert.finetune.knowledge import Knowledge
+from causalbert.finetune.slots import Slots
 from causalbert.tokenizer.loading import Tokenizer
 
 Prediction = dict[str, Any]
 
-_DESIGN_FILE = "classifier.json"
 _CANDIDATES_READ_AT_ONCE = 4096
-_TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 32768}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Design:
-    """What a classifier is, apart from its weights and tokenizer."""
-
-    method: str
-    encoder: EncoderConfig
-    annotators: list[str]
-    loss_weights: list[float]
-    max_length: int
-    reads_spans: bool | None
-    """Whether its training candidates had spans. None if only some did."""
-    threshold: float = 0.5
-    """A candidate is causal if its probability is above this."""
-
-    def model(self, known: Callable[[str], torch.Tensor | None], seed: int = 0) -> Method:
-        method = METHODS[self.method]
-        return build(lambda: method(self.encoder, self.loss_weights), known, self.encoder.initializer_range, seed)
+_MOST_ANNOTATORS_IN_A_ROW = 10
 
 
 class Classifier:
-    def __init__(
-        self, design: Design, weights: Weights, tokenizer: Tokenizer, precision: Precision | None = None
-    ) -> None:
-        self.design, self.tokenizer = design, tokenizer
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.precision = precision or fastest_precision(self.device)
-        self.model = design.model(weights.get).to(self.device).eval()
+    def __init__(self, inputs: Inputs, weights: Weights, precision: Precision | None = None) -> None:
+        self.inputs, self.model = inputs, model_of(inputs.design, weights.get)
         if missing := self.model.state_dict().keys() - weights.keys():
             raise ArtifactError(f"The classifier's {WEIGHTS_FILE} is incomplete: it has no {min(missing)}.")
+        self._inference = Inference(self.model, precision)
 
     @classmethod
     def from_pretrained(
-        cls, reference: str | Path, *, workspace: str | Path = "workspace", precision: Precision | None = None
+        cls,
+        reference: str | Path,
+        *,
+        workspace: str | Path = "workspace",
+        background: str | Path | None = None,
+        precision: Precision | None = None,
     ) -> Self:
-        """By its name in the workspace, its folder or its hub id."""
-        folder = Workspace(Path(workspace)).open("classifier", str(reference)).path
-        try:
-            saved = json.loads((folder / _DESIGN_FILE).read_bytes())
-            design = Design(**saved | {"encoder": EncoderConfig(**saved["encoder"])})
-        except (ValueError, KeyError, TypeError) as error:
-            raise ArtifactError(f"{folder / _DESIGN_FILE} is damaged: {error!r}") from None
-        return cls(design, read_tensors(folder / WEIGHTS_FILE), Tokenizer.load(folder), precision)
+        """By its name in the workspace, its folder or its hub id. So is `background`, the corpus it retrieves from."""
+        home = Workspace(Path(workspace))
+        folder = home.open("classifier", str(reference)).path
+        design = Design.read(folder)
+        knowledge = Knowledge.as_in_training(home, design, str(background) if background else None)
+        return cls(Inputs(design, Tokenizer.load(folder), knowledge), read_tensors(folder / WEIGHTS_FILE), precision)
 
-    def save(self, folder: Path) -> None:
-        write_json(folder / _DESIGN_FILE, asdict(self.design))
-        write_tensors(self.model.state_dict(), folder / WEIGHTS_FILE)
-        self.tokenizer.save(folder, self.design.max_length)
+    @property
+    def design(self) -> Design:
+        return self.inputs.design
 
     def predict(self, candidates: Iterable[Mapping[str, Any]]) -> list[Prediction]:
         """For candidates such as `{"text": "Rain led to floods.", "cause": "Rain", "effect": [12, 18]}`."""
@@ -86,35 +65,54 @@ class Classifier:
 
     def stream(self, candidates: Iterable[Candidate]) -> Iterator[Prediction]:
         """One prediction for each candidate, in order. One whose spans don't fit has an `error` and no probability."""
-        encoder, remaining = CandidateEncoder(self.tokenizer, self.design.max_length), iter(candidates)
-        while chunk := list(islice(remaining, _CANDIDATES_READ_AT_ONCE)):
-            require_spans_as_in_training(chunk, self.design.reads_spans)
-            sequences, problems = encoder.encode(chunk)
-            opinions = self._opinions(sequences)
+        annotators = list(self.design.annotators) if len(self.design.annotators) <= _MOST_ANNOTATORS_IN_A_ROW else []
+        for chunk in _chunks(candidates):
+            sequences, problems = self.inputs.encode(chunk)
+            columns = self._opinions(sequences, ["probability", *["judgments", "weights"] * bool(annotators)])
+            opinions = zip(*(column.tolist() for column in columns.values()), strict=True)
             for number, candidate in enumerate(chunk):
                 if number in problems:
                     yield {"id": candidate.id, "probability": None, "label": None, "error": problems[number]}
-                else:
-                    yield {"id": candidate.id, **next(opinions)}
-
-    def _opinions(self, sequences: Sequences) -> Iterator[Prediction]:
-        size = max(1, _TOKENS_AT_ONCE[self.device.type] * len(sequences) // max(1, sequences.tokens))
-        for batch in sequences.chunks(size):
-            with torch.no_grad(), autocast(self.device, self.precision):
-                opinion = self.model.opinion(pack(batch).to(self.device))
-            details = {name: values.tolist() for name, values in opinion.by_annotator.items()}
-            for row, probability in enumerate(opinion.probability.tolist()):
-                annotators = {
-                    annotator: {name: values[row][column] for name, values in details.items()}
-                    for column, annotator in enumerate(self.design.annotators)
+                    continue
+                probability, *details = next(opinions)
+                row = {
+                    "id": candidate.id,
+                    "probability": probability,
+                    "label": int(probability > self.design.threshold),
                 }
-                label = int(probability > self.design.threshold)
-                yield {"probability": probability, "label": label} | ({"annotators": annotators} if annotators else {})
+                if annotators:
+                    each = zip(annotators, *details, strict=True)
+                    row["annotators"] = {name: {"probability": yes, "weight": weight} for name, yes, weight in each}
+                yield row
+
+    def unreliability(self, candidates: Iterable[Candidate]) -> dict[str, float]:
+        """Each annotator's probability of being outvoted, averaged over these. Empty if the method learns none."""
+        total, count = np.zeros(len(self.design.annotators)), 0
+        for chunk in _chunks(candidates if METHODS[self.design.method].learns_unreliability and len(total) else []):
+            for values in self._opinions(self.inputs.encode(chunk)[0], ["unreliability"]).values():
+                total, count = total + values.sum(0), count + len(values)
+        return dict(zip(self.design.annotators, (total / count).tolist(), strict=True)) if count else {}
+
+    def _opinions(self, sequences: Sequences, fields: Sequence[str]) -> dict[str, NDArray[np.float32]]:
+        """These fields of `Opinion`, with a row for each sequence."""
+        slots = Slots.of(sequences, shared=METHODS[self.design.method].reads_text_once)
+        columns: dict[str, NDArray[np.float32]] = {}
+        for batch, opinion in self._inference.run(self.model.opinion, slots.sequences):
+            members = batch.per_sequence["members"].ravel()
+            for name in fields:
+                values: torch.Tensor = getattr(opinion, name)
+                column = columns.setdefault(name, np.empty((len(sequences), *values.shape[1:]), np.float32))
+                column[members[members >= 0]] = values.cpu().numpy()[members >= 0]
+        return columns
 
 
-def require_spans_as_in_training(candidates: Sequence[Candidate], reads_spans: bool | None) -> None:
-    """Roles that were never trained, or their absence, would give confident nonsense."""
-    for candidate in candidates:
-        if reads_spans is not None and bool(candidate.spans) != reads_spans:
-            this, those = ("no cause and effect", "spans") if reads_spans else ("spans", "none")
-            raise candidate.row.error(f"it has {this}, and the training candidates had {those}. See --columns.")
+def save_classifier(inputs: Inputs, weights: Weights, folder: Path) -> None:
+    inputs.design.write(folder)
+    write_tensors({name: weight.cpu() for name, weight in weights.items()}, folder / WEIGHTS_FILE)
+    inputs.tokenizer.save(folder, inputs.design.max_length)
+
+
+def _chunks(candidates: Iterable[Candidate]) -> Iterator[list[Candidate]]:
+    remaining = iter(candidates)
+    while chunk := list(islice(remaining, _CANDIDATES_READ_AT_ONCE)):
+        yield chunk

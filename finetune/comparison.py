@@ -1,78 +1,132 @@
-"""Fine-tunes several checkpoints in the same way, and tabulates their scores."""
+"""Fine-tunes several checkpoints or methods in the same way, and reports how they differ."""
 
 import re
-from dataclasses import replace
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from causalbert.core.artifacts import Identity
+import numpy as np
+
+from causalbert.core.arguments import as_arguments
+from causalbert.core.artifacts import Artifact, Identity
 from causalbert.core.errors import SettingsError
+from causalbert.core.tables import read_rows
 from causalbert.core.training.processes import Processes
 from causalbert.core.workspace import Workspace
-from causalbert.finetune.report import Report
+from causalbert.finetune.knowledge import Knowledge
+from causalbert.finetune.labels import gold_labels
+from causalbert.finetune.outcome import Arm, Outcome, Run
+from causalbert.finetune.prediction import predictions_file
+from causalbert.finetune.report.report import Report
 from causalbert.finetune.settings import CompareSettings, FinetuneSettings, TuningSettings
+from causalbert.finetune.splits import Splits
 from causalbert.finetune.task import Task
 from causalbert.finetune.training import read_splits, run_task
 from causalbert.tokenizer.checkpoint import Checkpoint
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of the table, before it has run."""
+
+    label: str
+    checkpoints: Sequence[Checkpoint]
+    """Several, where pre-training was repeated over seeds."""
+    method: str
+    knowledge: Knowledge | None
 
 
 def compare(settings: CompareSettings) -> Report:
     """Each run is a classifier of its own, so a comparison that is repeated or widened trains only what is missing."""
     workspace, splits = Workspace(settings.workspace), read_splits(settings)
     checkpoints = _open_checkpoints(workspace, settings.checkpoints)
+    knowledge = Knowledge.open(workspace, settings.background) if settings.background else None
     inputs = {"data": splits.input} | {f"checkpoint {label}": one.input for label, one in checkpoints.items()}
+    inputs |= {"background": knowledge.corpus.as_input()} if knowledge else {}
     identity = Identity("report", settings.recorded(), inputs)
     workspace.reusable(workspace.folder("report", settings.name), identity, overwrite=settings.overwrite)
 
-    tasks: dict[tuple[str, str], list[Task]] = {}
-    for (label, checkpoint), method in product(checkpoints.items(), dict.fromkeys(settings.methods)):
-        runs = [_one_run(settings, label, method, settings.seed + number) for number in range(settings.seeds)]
-        checked = Task.of(runs[0], checkpoint, splits)
-        tasks[label, method] = [replace(checked, settings=run) for run in runs]
-        for task in tasks[label, method]:
-            workspace.reusable(
-                workspace.folder("classifier", task.settings.name), task.identity, overwrite=settings.overwrite
-            )
-
-    processes, rows = Processes(), []
-    for (label, method), row in tasks.items():
-        classifiers = [run_task(task, processes) for task in row]
-        scores = [
-            {"classifier": one.name, "seed": one.settings["seed"], **one.counts["metrics"][splits.reported_part]}
-            for one in classifiers
-        ]
-        rows.append({"checkpoint": label, "method": method, "runs": scores})
-    report = Report(
-        name=settings.name,
-        data=splits.input.name,
-        part=splits.reported_part,
-        against=settings.score_field or "label",
-        rows=rows,
-        sample=workspace.is_sample or any(one.sample for one in inputs.values()),
-    )
+    methods = [(method, None if settings.background_for else knowledge) for method in dict.fromkeys(settings.methods)]
+    methods += [(method, knowledge) for method in dict.fromkeys(settings.background_for)]
+    entries = [Entry(label, [one], *method) for (label, one), method in product(checkpoints.items(), methods)]
+    processes = Processes()
+    outcome = run_entries(settings, splits, entries, processes)
+    command = shlex.join(["causalbert", "compare", *as_arguments(settings.model_copy(update={"overwrite": False}))])
+    report = Report.of(settings.name, [outcome], commands=[command], examples=settings.examples)
 
     def write(folder: Path) -> dict[str, Any]:
         report.write(folder)
-        return {"classifiers": len(rows) * settings.seeds}
+        return {"classifiers": sum(len(run.classifiers) for arm in outcome.arms for run in arm.runs)}
 
     processes.on_first(lambda: workspace.produce(settings.name, identity, write, overwrite=settings.overwrite))
     return report
+
+
+def run_entries(settings: CompareSettings, splits: Splits, entries: Sequence[Entry], processes: Processes) -> Outcome:
+    """Trains or reuses every classifier. The entries stand in for the settings' checkpoints, methods and background."""
+    workspace = Workspace(settings.workspace)
+    folds = splits.cross_validation(settings.folds) if settings.folds else [splits]
+    planned = [_tasks(settings, entry, folds) for entry in entries]
+    for task in (task for runs in planned for run in runs for task in run):
+        folder = workspace.folder("classifier", task.settings.name)
+        workspace.reusable(folder, task.identity, overwrite=settings.overwrite)
+
+    arms = []
+    for entry, runs in zip(entries, planned, strict=True):
+        done = [_run(tasks, [run_task(task, processes) for task in tasks]) for tasks in runs]
+        background = entry.knowledge.corpus.name if entry.knowledge else None
+        arms.append(Arm(checkpoint=entry.label, method=entry.method, background=background, runs=done))
+    examples = [example for fold in folds for example in fold.scored[fold.reported_part]]
+    return Outcome(
+        data=splits.input.name,
+        part="cross-validation" if settings.folds else splits.reported_part,
+        against=settings.score_field or "label",
+        train=splits.train,
+        examples=examples,
+        labels=np.array(gold_labels(examples, settings.score_field)),
+        arms=arms,
+        sample=any(one.sample for arm in arms for run in arm.runs for one in run.classifiers),
+    )
+
+
+def _tasks(settings: CompareSettings, entry: Entry, folds: Sequence[Splits]) -> list[list[Task]]:
+    """For each of an entry's runs, a task for each fold."""
+    shared, runs = settings.model_dump(include=set(TuningSettings.model_fields)), []
+    for checkpoint in entry.checkpoints:
+        label = checkpoint.input.name if entry.checkpoints[1:] else entry.label
+        name = ".".join((settings.name, re.sub(r"[^\w.+@-]", "-", label), entry.method + "+bk" * bool(entry.knowledge)))
+        first = FinetuneSettings.parse(shared, {"name": name, "checkpoint": label, "method": entry.method})
+        checked = {
+            f".fold{number}" * bool(settings.folds): Task.of(first, checkpoint, fold, entry.knowledge)
+            for number, fold in enumerate(folds, 1)
+        }
+        for seed in range(settings.seed, settings.seed + settings.seeds):
+            runs.append([task.with_settings(name=f"{name}.{seed}{end}", seed=seed) for end, task in checked.items()])
+    return runs
+
+
+def _run(tasks: Sequence[Task], classifiers: list[Artifact]) -> Run:
+    files = (predictions_file(one.path, tasks[0].splits.reported_part) for one in classifiers)
+    rows = [row.values for file in files for row in read_rows(file, [])]
+    return Run(
+        checkpoint=tasks[0].checkpoint,
+        seed=tasks[0].settings.seed,
+        classifiers=classifiers,
+        probabilities=np.array([row["probability"] or 0.0 for row in rows]),
+        predicted=np.array([bool(row["label"]) for row in rows]),
+    )
 
 
 def _open_checkpoints(workspace: Workspace, references: list[str]) -> dict[str, Checkpoint]:
     """By the label of their rows. Checkpoints that share a name are numbered."""
     labelled: dict[str, Checkpoint] = {}
     for number, reference in enumerate(references, 1):
-        checkpoint = Checkpoint.open(workspace, reference)
+        checkpoint = Checkpoint.open(workspace, reference, packed_only=False)
         if any(checkpoint.input.fingerprint == other.input.fingerprint for other in labelled.values()):
             raise SettingsError(f"--checkpoints has the model {reference} twice.")
         name = checkpoint.input.name
         labelled[f"{name}-{number}" if name in labelled else name] = checkpoint
     return labelled
-
-
-def _one_run(settings: CompareSettings, label: str, method: str, seed: int) -> FinetuneSettings:
-    name = ".".join((settings.name, re.sub(r"[^\w.+@-]", "-", label), method, str(seed)))
-    shared = settings.model_dump(include=set(TuningSettings.model_fields))
-    return FinetuneSettings.parse(shared, {"name": name, "checkpoint": label, "method": method, "seed": seed})

@@ -1,6 +1,6 @@
-"""Turns candidates into sequences of tokens and roles."""
+"""Turns candidates into sequences of tokens and roles, each followed by its background."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +8,17 @@ import numpy as np
 from causalbert.core.encoder.sequences import Integers, Sequences, offsets
 from causalbert.core.errors import InputError
 from causalbert.core.progress import say
+from causalbert.finetune.background.index import Fragment
 from causalbert.finetune.candidates import ROLES, Candidate
-from causalbert.tokenizer.loading import Tokenized, Tokenizer
+from causalbert.tokenizer.loading import Encoded, Tokenized, Tokenizer
 from causalbert.tokenizer.spans import token_range
 
 SCORED_AS_NEGATIVE = "count as not causal in the scores"
+PARTS = ("before", "cause", "between", "effect", "after", "pattern", "answer", "clue")
+"""Of the input, numbered from 1. Special tokens belong to none."""
 
+_PART = {name: number for number, name in enumerate(PARTS, 1)}
+_PART_OF_ROLE = np.array([_PART.get(role.partition("_")[0], _PART["between"]) for role in ROLES])
 _TOKENS_TO_JUDGE_BY = 50
 _MOST_UNFIT_SHARE = 0.05
 
@@ -23,8 +28,13 @@ class CandidateEncoder:
     tokenizer: Tokenizer
     max_length: int
 
-    def encode(self, candidates: Sequence[Candidate]) -> tuple[Sequences, dict[int, str]]:
-        """The sequences of those whose spans the model can see, and by position, what is wrong with the others."""
+    def encode(
+        self, candidates: Sequence[Candidate], backgrounds: Sequence[Sequence[Fragment]]
+    ) -> tuple[Sequences, dict[int, str]]:
+        """The sequences of those whose spans the model can see, and by position, what is wrong with the others.
+
+        Each token has its `roles` and `parts`. `bounds` [candidates, 4, 2] has each span's first token and its end.
+        """
         texts = list(dict.fromkeys(candidate.text for candidate in candidates))
         tokenized = dict(zip(texts, self.tokenizer.encode_with_offsets(texts), strict=True))
         every_id = np.concatenate([tokens.ids for tokens in tokenized.values()])
@@ -33,32 +43,57 @@ class CandidateEncoder:
             self.tokenizer.require_readable(
                 f"the text from {candidates[0].row.where} on", unknown=unknown, tokens=len(every_id)
             )
-        rows, problems = [np.zeros((2, 0), np.int64)], {}
-        for number, candidate in enumerate(candidates):
+        fragment_rows = self._fragment_rows({fragment for background in backgrounds for fragment in background})
+        rows, bounds, problems = [], [], {}
+        for number, (candidate, background) in enumerate(zip(candidates, backgrounds, strict=True)):
             try:
-                rows.append(self._ids_and_roles(candidate, tokenized[candidate.text]))
+                row, spans = self._row(candidate, tokenized[candidate.text])
             except InputError as problem:
                 problems[number] = str(problem)
-        ids, roles = np.concatenate(rows, axis=1)
-        lengths = np.array([row.shape[1] for row in rows[1:]], np.int64)
+                continue
+            rows.append(self._joined(row, [fragment_rows[fragment] for fragment in background]))
+            bounds.append(spans)
+        ids, segments, roles, parts = np.concatenate([np.zeros((4, 0), np.int64), *rows], axis=1)
+        lengths = np.array([row.shape[1] for row in rows], np.int64)
         read = np.zeros(len(ids), bool)
         read[offsets(lengths)[:-1]] = True
-        return Sequences(lengths, {"ids": ids, "segments": np.zeros_like(ids), "read": read, "roles": roles}), problems
+        per_token = {"ids": ids, "segments": segments, "read": read, "roles": roles, "parts": parts}
+        return Sequences(lengths, per_token, {"bounds": np.array(bounds, np.int64).reshape(-1, 4, 2)}), problems
 
-    def _ids_and_roles(self, candidate: Candidate, tokens: Tokenized) -> Integers:
-        roles = np.zeros(len(tokens.ids), np.int64)
+    def _row(self, candidate: Candidate, tokens: Tokenized) -> tuple[Integers, Integers]:
+        """Ids, segments, roles and parts as [4, tokens], and the spans' bounds."""
+        roles, bounds = np.zeros(len(tokens.ids), np.int64), np.zeros((len(ROLES), 2), np.int64)
         # The longest first, so that a span inside another keeps its role.
         for role, (start, end) in sorted(candidate.spans.items(), key=lambda item: item[1][0] - item[1][1]):
             covered = token_range(tokens.offsets, start, end)
             roles[covered.start : covered.stop] = ROLES.index(role)
+            bounds[ROLES.index(role)] = covered.start, covered.stop
         for role, (start, end) in candidate.spans.items():
             if ROLES.index(role) not in roles:
                 raise InputError(f"the span [{start}, {end}], {candidate.text[start:end]!r}, has no token of its own.")
         window = self._window(roles)
-        row = np.zeros((2, window.stop - window.start + 2), np.int64)
+        row = np.zeros((4, window.stop - window.start + 2), np.int64)
         row[0, 0], row[0, 1:-1], row[0, -1] = self.tokenizer.cls_id, tokens.ids[window], self.tokenizer.sep_id
-        row[1, 1:-1] = roles[window]
-        return row
+        row[2, 1:-1], row[3, 1:-1] = roles[window], _parts(roles[window])
+        return row, np.maximum(bounds[1:] - window.start + 1, 0)
+
+    def _fragment_rows(self, fragments: Iterable[Fragment]) -> dict[Fragment, Integers]:
+        """Each ends in a separator."""
+        listed, rows = list(fragments), {}
+        encoded = self.tokenizer.encode([fragment.text for fragment in listed]) if listed else Encoded.of_rows([])
+        for fragment, start, length in zip(listed, encoded.starts, encoded.lengths, strict=True):
+            row = rows[fragment] = np.zeros((4, length + bool(length)), np.int64)
+            row[0], row[1] = self.tokenizer.sep_id, 1
+            row[0, :length], row[3, :length] = encoded.ids[start : start + length], _PART[fragment.kind]
+        return rows
+
+    def _joined(self, row: Integers, fragments: Sequence[Integers]) -> Integers:
+        """The background has only the room that the candidate leaves."""
+        if not fragments or row.shape[1] + 2 > self.max_length:
+            return row
+        joined = np.concatenate([row, *fragments], axis=1)[:, : self.max_length]
+        joined[0, -1], joined[3, -1] = self.tokenizer.sep_id, 0
+        return joined
 
     def _window(self, roles: Integers) -> slice:
         """As much of the text as fits, with the spans in its middle."""
@@ -73,6 +108,13 @@ class CandidateEncoder:
             )
         start = min(max(0, first - (room - needed) // 2), len(roles) - room)
         return slice(start, start + room)
+
+
+def _parts(roles: Integers) -> Integers:
+    parts, marked = _PART_OF_ROLE[roles], np.flatnonzero(roles)
+    if len(marked):
+        parts[: marked[0]], parts[marked[-1] + 1 :] = _PART["before"], _PART["after"]
+    return parts
 
 
 def report_unfit(candidates: Sequence[Candidate], problems: Mapping[int, str], consequence: str) -> None:

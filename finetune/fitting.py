@@ -11,15 +11,13 @@ from torch import nn
 
 from causalbert.core.encoder.config import EncoderConfig
 from causalbert.core.encoder.sequences import Integers, Sequences
-from causalbert.core.encoder.weights import Weights
+from causalbert.core.encoder.weights import WORDS, Weights
 from causalbert.core.progress import say
 from causalbert.core.training.engine import Engine
 from causalbert.core.training.loop import Job, train
 from causalbert.core.training.optimizer import Schedule
 from causalbert.core.training.processes import Processes
 from causalbert.core.training.settings import TrainingSettings
-
-WORDS = "encoder.embeddings.words.weight"
 
 
 @dataclass(frozen=True, kw_only=True)

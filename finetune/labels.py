@@ -40,6 +40,11 @@ class Labelled:
         group = self.candidate.row.values.get("group")
         return None if group is None else str(group)
 
+    @property
+    def cluster(self) -> str:
+        """What keeps candidates together when data is split: their group, or without one, their text."""
+        return self.group or self.candidate.text
+
 
 def read_labelled(paths: Iterable[Path], columns: Sequence[str]) -> list[Labelled]:
     """Rows that each hold one annotator's judgment of the same candidate become one."""

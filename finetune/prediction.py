@@ -39,6 +39,10 @@ def evaluate(settings: EvaluateSettings) -> Scores:
     return score(labels, probabilities_of(predictions), classifier.design.threshold)
 
 
+def predictions_file(classifier: Path, part: str) -> Path:
+    return classifier / f"{part}_predictions.jsonl"
+
+
 def probabilities_of(predictions: Iterable[Prediction]) -> list[float]:
     """Leaving out a candidate that has none would flatter a model that reads less."""
     return [prediction["probability"] or 0.0 for prediction in predictions]
@@ -60,4 +64,6 @@ def write_predictions(predictions: Iterable[Prediction], path: Path) -> tuple[in
 
 
 def _load(settings: InferenceSettings) -> Classifier:
-    return Classifier.from_pretrained(settings.classifier, workspace=settings.workspace, precision=settings.precision)
+    return Classifier.from_pretrained(
+        settings.classifier, workspace=settings.workspace, background=settings.background, precision=settings.precision
+    )

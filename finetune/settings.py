@@ -1,15 +1,16 @@
 """The settings of fine-tuning, predicting, evaluating and comparing."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from causalbert.core.errors import SettingsError
 from causalbert.core.settings import POSITIONAL, UNRECORDED, Fraction, Name, Settings
 from causalbert.core.training.settings import Precision, TrainingSettings
+from causalbert.finetune.causality.methods import MethodName
 
-MethodName = Literal["vanilla", "ru"]
+Folds = Annotated[int, Field(ge=2)]
 
 
 class ColumnSettings(Settings):
@@ -27,23 +28,43 @@ class TuningSettings(ScoringSettings, TrainingSettings):
 
     data: Annotated[Path, UNRECORDED]
     """A folder of train*, dev* and test* files, as .jsonl, .csv or .tsv."""
-    epochs: PositiveInt = 3
-    """Passes over the training candidates."""
+    background: Annotated[str | None, UNRECORDED] = None
+    """A corpus to retrieve background knowledge from, which is joined to each candidate."""
+    epochs: PositiveInt | None = None
+    """Passes over the training candidates. Default: 3."""
     batch_size: PositiveInt = 32
     """Candidates in an update, over all processes."""
-    learning_rate: PositiveFloat = 2e-5
-    """The peak rate."""
+    learning_rate: PositiveFloat | None = None
+    """The peak rate. Default: 2e-5, or for crowd, 5e-5."""
     warmup_fraction: Fraction = 0.1
     """The share of the steps in which the rate rises."""
     max_length: Annotated[int, Field(ge=8)] | None = None
     """Longer texts are cut to a window around their spans. Default: the longest that the checkpoint was trained on."""
-    loss_weights: Annotated[list[Fraction], Field(min_length=3, max_length=3)] = Field(default=[0.4, 0.4, 0.2])
-    """For ru: alpha, beta and gamma, the weights of the majority's, the annotators' and the unreliability loss."""
+    loss_weights: Annotated[list[Fraction], Field(min_length=3, max_length=3)] | None = None
+    """For ru and ru-n: the weights of the majority's, the annotators' and the unreliability loss. Default: .4 .4 .2."""
+    search: bool = False
+    """Choose epochs, rate and loss weights by average precision on half of dev. Those that you give stay as given."""
+    search_epochs: Annotated[list[PositiveInt], Field(min_length=1)] = Field(default=[1, 2, 3])
+    """What --search tries."""
+    search_rates: Annotated[list[PositiveFloat], Field(min_length=1)] = Field(
+        default=[5e-6, 1e-5, 2e-5, 3e-5, 4e-5, 5e-5]
+    )
+    """What --search tries."""
+    search_weight_steps: Annotated[int, Field(ge=3, le=20)] = 5
+    """--search tries all positive loss weights that are multiples of 1/N."""
+    search_folds: Folds | None = None
+    """Choose by cross-validation over the groups of train and dev, instead of on half of dev."""
 
     @model_validator(mode="after")
-    def _check_loss_weights(self) -> Self:
-        if abs(sum(self.loss_weights) - 1) > 1e-6:
+    def _check_conflicts(self) -> Self:
+        if self.loss_weights and abs(sum(self.loss_weights) - 1) > 1e-6:
             raise SettingsError(f"--loss-weights must sum to 1, and these sum to {sum(self.loss_weights):g}.")
+        for name, field in TuningSettings.model_fields.items():
+            if name.startswith("search_") and not self.search and getattr(self, name) != field.default:
+                raise SettingsError(f"--{name.replace('_', '-')} has no effect without --search. Add that.")
+        for fixed, tried in (("epochs", "search_epochs"), ("learning_rate", "search_rates")):
+            if getattr(self, fixed) and getattr(self, tried) != TuningSettings.model_fields[tried].default:
+                raise SettingsError(f"--{fixed} fixes what --{tried} varies. Give one of them.".replace("_", "-"))
         return self
 
 
@@ -53,7 +74,7 @@ class FinetuneSettings(TuningSettings):
     checkpoint: Annotated[str, UNRECORDED]
     """A run, a folder or a hub model."""
     method: MethodName = "ru"
-    """vanilla learns the final label. ru learns three annotators' judgments, and when to trust each."""
+    """ru is the paper's best, and needs three annotators. crowd is ours, and serves any data."""
 
 
 class CompareSettings(TuningSettings):
@@ -65,6 +86,18 @@ class CompareSettings(TuningSettings):
     """Each checkpoint is fine-tuned with each of these."""
     seeds: PositiveInt = 3
     """Fine-tuning runs for each row of the table, with seeds counting up from --seed."""
+    folds: Folds | None = None
+    """Score by cross-validation over the groups of train and dev. The test part is not used."""
+    background_for: list[MethodName] = Field(default_factory=list)
+    """Give --background only to these methods, in rows of their own beside those of --methods."""
+    examples: bool = True
+    """Quote candidates in the report."""
+
+    @model_validator(mode="after")
+    def _check_background(self) -> Self:
+        if self.background_for and not self.background:
+            raise SettingsError("--background-for needs a corpus. Add --background CORPUS.")
+        return self
 
 
 class InferenceSettings(ColumnSettings):
@@ -72,6 +105,8 @@ class InferenceSettings(ColumnSettings):
     """Candidates, as .jsonl, .csv or .tsv."""
     classifier: str
     """A classifier's name, folder or hub id."""
+    background: str | None = None
+    """The corpus that the classifier retrieves from, if it is not in the workspace under its old name."""
     precision: Precision | None = None
     """Default: the fastest that the hardware has."""
 
@@ -83,3 +118,14 @@ class PredictSettings(InferenceSettings):
 
 class EvaluateSettings(InferenceSettings, ScoringSettings):
     pass
+
+
+class AnnotatorsSettings(ColumnSettings):
+    files: Annotated[list[Path], POSITIONAL, Field(min_length=1)]
+    """Judged candidates, as .jsonl, .csv or .tsv."""
+    classifier: str | None = None
+    """Also show how unreliable this classifier expects each annotator to be on these candidates."""
+    background: str | None = None
+    """The corpus that the classifier retrieves from, if it is not in the workspace under its old name."""
+    output: Path | None = None
+    """A JSON file to write every annotator's figures to."""

@@ -1,8 +1,9 @@
 """A task's train, dev and test parts."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -35,11 +36,10 @@ class Splits:
         parts = {part: read_labelled(paths, columns) for part, paths in files.items() if paths}
         train, notes = parts.pop("train"), _unread_files(folder, files)
         if "dev" not in parts:
-            train, dev = _split_off_dev(train, folder)
+            train, dev = _split_off_dev(train, f"{folder} has no dev file, and train")
             parts = {"dev": dev, **parts}
             notes.append(f"{folder} has no dev file, so {len(dev):,} training candidates were split off by group.")
-        if len({example.label for example in train}) < 2:
-            raise InputError(f"Every training candidate in {folder} has the label {train[0].label}. Both are needed.")
+        _require_both_labels(train, str(folder))
         notes.append(_understood(train))
         for name, part in parts.items():
             notes += _overlaps(train, part, name)
@@ -54,6 +54,40 @@ class Splits:
     @property
     def reported_part(self) -> str:
         return list(self.scored)[-1]
+
+    def folds(self, count: int) -> list[tuple[list[Labelled], list[Labelled]]]:
+        """Train and dev together, dealt by group: for each fold, the candidates outside it and those in it."""
+        examples = [*self.train, *self.scored["dev"]]
+        if (groups := len({example.cluster for example in examples})) < count:
+            raise InputError(f"{self.input.name} has {groups} groups in train and dev, too few for {count} folds.")
+        fold_of = _deal(examples, count)
+        return [
+            (
+                [example for example in examples if fold_of[example.cluster] != fold],
+                [example for example in examples if fold_of[example.cluster] == fold],
+            )
+            for fold in range(count)
+        ]
+
+    def cross_validation(self, count: int) -> list[Self]:
+        """Each fold as a test part. Its dev part comes from outside it, so that nothing is chosen on the fold."""
+        splits = []
+        for number, (outside, fold) in enumerate(self.folds(count), 1):
+            train, dev = _split_off_dev(outside, f"What is outside fold {number}")
+            splits.append(self.rearranged(f"fold {number} of {count}", train, {"dev": dev, "test": fold}))
+        return splits
+
+    def rearranged(self, how: str, train: list[Labelled], scored: dict[str, list[Labelled]]) -> Self:
+        _require_both_labels(train, f"{self.input.name}, {how},")
+        fingerprint = fingerprint_of([self.input.fingerprint, how])
+        found = replace(self.input, name=f"{self.input.name}, {how}", fingerprint=fingerprint)
+        return type(self)(found, train, scored, [])
+
+    @property
+    def half_of_dev(self) -> list[Labelled]:
+        """The same groups for every run and seed."""
+        fold_of = _deal(self.scored["dev"], 2)
+        return [example for example in self.scored["dev"] if fold_of[example.cluster] == 0]
 
     def counts(self) -> dict[str, Any]:
         return {
@@ -83,15 +117,27 @@ def _understood(train: list[Labelled]) -> str:
     return f"Training on {len(train):,} candidates: {positive:,} positive, {spans}. Annotators: {annotators:,}."
 
 
-def _split_off_dev(examples: list[Labelled], folder: Path) -> tuple[list[Labelled], list[Labelled]]:
-    """By a hash, so that every run and seed has the same dev. Without groups, a text's candidates stay together."""
-    keys = [example.group or example.candidate.text for example in examples]
-    groups = sorted(set(keys), key=fingerprint_of)
+def _require_both_labels(train: list[Labelled], where: str) -> None:
+    if len({example.label for example in train}) < 2:
+        raise InputError(f"Every training candidate in {where} has the label {train[0].label}. Both are needed.")
+
+
+def _split_off_dev(examples: list[Labelled], what: str) -> tuple[list[Labelled], list[Labelled]]:
+    """By a hash, so that every run and seed has the same dev."""
+    groups = sorted({example.cluster for example in examples}, key=fingerprint_of)
     if len(groups) < 2:
-        raise InputError(f"{folder} has no dev file, and train has only one group to split. Add a dev file.")
-    dev_groups = set(groups[: max(1, round(len(groups) * _DEV_SHARE))])
-    train = [example for example, key in zip(examples, keys, strict=True) if key not in dev_groups]
-    return train, [example for example, key in zip(examples, keys, strict=True) if key in dev_groups]
+        raise InputError(f"{what} has only one group to split a dev part from. Add a dev file, or more groups.")
+    in_dev = set(groups[: max(1, round(len(groups) * _DEV_SHARE))])
+    return [one for one in examples if one.cluster not in in_dev], [one for one in examples if one.cluster in in_dev]
+
+
+def _deal(examples: list[Labelled], count: int) -> dict[str, int]:
+    """Each group's fold. The largest go first, each to the emptiest fold, which keeps the folds even."""
+    sizes, filled, fold_of = Counter(example.cluster for example in examples), [0] * count, {}
+    for group in sorted(sizes, key=lambda group: (-sizes[group], fingerprint_of(group))):
+        fold = fold_of[group] = filled.index(min(filled))
+        filled[fold] += sizes[group]
+    return fold_of
 
 
 def _overlaps(train: list[Labelled], part: list[Labelled], name: str) -> list[str]:

@@ -1,21 +1,40 @@
 """One fine-tuning run, checked and encoded before any model is loaded."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from causalbert.core.artifacts import Identity
+from causalbert.core.artifacts import Identity, Input
 from causalbert.core.encoder.sequences import Sequences
-from causalbert.core.errors import SettingsError
-from causalbert.finetune.causality.methods import METHODS
-from causalbert.finetune.classifier import Design, require_spans_as_in_training
-from causalbert.finetune.encoding import SCORED_AS_NEGATIVE, CandidateEncoder, report_unfit
-from causalbert.finetune.labels import gold_labels
+from causalbert.core.errors import InputError, SettingsError
+from causalbert.finetune.candidates import background_of
+from causalbert.finetune.causality.methods import METHODS, annotators_for
+from causalbert.finetune.design import Design
+from causalbert.finetune.encoding import SCORED_AS_NEGATIVE, report_unfit
+from causalbert.finetune.inputs import Inputs
+from causalbert.finetune.knowledge import Knowledge
+from causalbert.finetune.labels import Labelled, gold_labels
 from causalbert.finetune.settings import FinetuneSettings
 from causalbert.finetune.splits import Splits
 from causalbert.tokenizer.checkpoint import Checkpoint
+
+_LOSS_WEIGHTS = [0.4, 0.4, 0.2]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """The settings that a search can choose."""
+
+    epochs: int
+    learning_rate: float
+    loss_weights: list[float] | None
+
+    def __str__(self) -> str:
+        weights = f", loss weights {' '.join(f'{one:.2g}' for one in self.loss_weights)}" if self.loss_weights else ""
+        return f"{self.epochs} epoch{'s' * (self.epochs > 1)} at {self.learning_rate:g}{weights}"
 
 
 @dataclass(frozen=True)
@@ -23,62 +42,94 @@ class Task:
     settings: FinetuneSettings
     checkpoint: Checkpoint
     splits: Splits
-    design: Design
+    inputs: Inputs
     train: Sequences
+    """One for each candidate whose spans fit."""
 
     @classmethod
-    def of(cls, settings: FinetuneSettings, checkpoint: Checkpoint, splits: Splits) -> Self:
+    def of(
+        cls, settings: FinetuneSettings, checkpoint: Checkpoint, splits: Splits, knowledge: Knowledge | None = None
+    ) -> Self:
         longest = checkpoint.longest_trained
         if settings.max_length and settings.max_length > longest:
             raise SettingsError(
                 f"--max-length {settings.max_length} exceeds the {longest} tokens that {checkpoint.input.name} was "
                 f"trained on. Use {longest} or fewer."
             )
-        with_spans = {bool(example.candidate.spans) for example in splits.train}
+        candidates = [example.candidate for example in splits.train]
         design = Design(
             method=settings.method,
             encoder=checkpoint.config.with_dropout(settings.dropout),
-            annotators=METHODS[settings.method].annotators(splits.train),
-            loss_weights=settings.loss_weights,
+            annotators=annotators_for(settings.method, splits.train),
+            loss_weights=None,
             max_length=settings.max_length or longest,
-            reads_spans=with_spans.pop() if len(with_spans) == 1 else None,
+            reads_spans=_all_or_none(bool(candidate.spans) for candidate in candidates),
+            reads_background=bool(knowledge) or _all_or_none(background_of(one.row) is not None for one in candidates),
+            index=knowledge.record if knowledge else None,
         )
-        encoder = CandidateEncoder(checkpoint.tokenizer, design.max_length)
-        candidates = [example.candidate for example in splits.train]
-        sequences, problems = encoder.encode(candidates)
+        inputs = Inputs(design, checkpoint.tokenizer, knowledge)
+        sequences, problems = inputs.encode(candidates)
         report_unfit(candidates, problems, "are left out of training")
         kept = [example for number, example in enumerate(splits.train) if number not in problems]
-        train = sequences.with_per_sequence(
-            labels=np.array([example.label for example in kept]),
-            judgments=np.array([[one.judgments[name] for name in design.annotators] for one in kept], np.int64),
-        )
         # A fault in dev or test must not come to light only after training.
         for part in splits.scored.values():
             candidates = [example.candidate for example in part]
-            require_spans_as_in_training(candidates, design.reads_spans)
-            report_unfit(candidates, encoder.encode(candidates)[1], SCORED_AS_NEGATIVE)
+            report_unfit(candidates, inputs.encode(candidates)[1], SCORED_AS_NEGATIVE)
             gold_labels(part, settings.score_field)
-        return cls(settings, checkpoint, splits, design, train)
+        if settings.search and not settings.search_folds and len({one.label for one in splits.half_of_dev}) < 2:
+            raise InputError(
+                f"The half of {splits.input.name}'s dev part that --search scores on has one label only. "
+                "Give a larger dev part, or add --search-folds 5."
+            )
+        return cls(settings, checkpoint, splits, inputs, sequences.with_per_sequence(**_targets(kept, design)))
+
+    @property
+    def tuning(self) -> Tuning:
+        """As given, or the method's defaults."""
+        settings, method = self.settings, METHODS[self.settings.method]
+        return Tuning(
+            epochs=settings.epochs or method.epochs,
+            learning_rate=settings.learning_rate or method.learning_rate,
+            loss_weights=(settings.loss_weights or _LOSS_WEIGHTS) if method.has_loss_weights else None,
+        )
 
     @property
     def identity(self) -> Identity:
-        inputs = {"checkpoint": self.checkpoint.input, "data": self.splits.input}
-        return Identity("classifier", self.settings.recorded(), inputs)
+        recorded = self.settings.recorded()
+        if not self.settings.search:
+            recorded = {name: one for name, one in recorded.items() if not name.startswith("search_")}
+            recorded |= vars(self.tuning)
+        return Identity("classifier", recorded, self.sources)
 
     @property
-    def steps_per_epoch(self) -> int:
-        return -(-len(self.train) // self.settings.batch_size)
+    def sources(self) -> dict[str, Input]:
+        sources = {"checkpoint": self.checkpoint.input, "data": self.splits.input}
+        if knowledge := self.inputs.knowledge:
+            sources["background"] = replace(knowledge.corpus.as_input(), fingerprint=knowledge.index.fingerprint)
+        return sources
 
-    @property
-    def steps(self) -> int:
-        return self.settings.epochs * self.steps_per_epoch
+    def with_settings(self, **changes: Any) -> Self:
+        """For changes that leave the encoded candidates as they are."""
+        return replace(self, settings=self.settings.model_copy(update=changes))
 
-    def batches(self, done: int, cursor: None = None) -> Iterator[tuple[Sequences, None]]:
-        """The step alone says where the data stands. An epoch's last batch is smaller, so that none is dropped."""
-        first_epoch, skip = divmod(done, self.steps_per_epoch)
-        size = self.settings.batch_size
-        for epoch in range(first_epoch, self.settings.epochs):
-            order = np.random.default_rng([self.settings.seed, epoch]).permutation(len(self.train))
-            for start in range(skip * size if epoch == first_epoch else 0, len(order), size):
-                batch = self.train.take(order[start : start + size])
-                yield batch.with_per_sequence(weights=np.full(len(batch), 1 / len(batch), np.float32)), None
+
+def _all_or_none(facts: Iterable[bool]) -> bool | None:
+    """None where they are mixed."""
+    seen = set(facts)
+    return seen.pop() if len(seen) == 1 else None
+
+
+def _targets(examples: Sequence[Labelled], design: Design) -> dict[str, NDArray[Any]]:
+    """As `Targets` reads them. A row lists only who judged, so its size does not grow with the crowd's."""
+    numbers = {name: number for number, name in enumerate(design.annotators)}
+    most = max(len(example.judgments) for example in examples) if numbers else 0
+    judges, judgments = np.full((len(examples), most), -1, np.int32), np.zeros((len(examples), most), np.int8)
+    for row, example in enumerate(examples if numbers else []):
+        for column, (name, judgment) in enumerate(sorted(example.judgments.items())):
+            judges[row, column], judgments[row, column] = numbers[name], judgment
+    return {
+        "labels": np.array([example.label for example in examples]),
+        "votes": np.array([example.votes for example in examples]),
+        "judges": judges,
+        "judgments": judgments,
+    }

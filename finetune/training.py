@@ -6,25 +6,29 @@ from pathlib import Path
 from typing import Any
 
 from causalbert.core.artifacts import Artifact, write_json
-from causalbert.core.encoder.weights import Weights, read_stock
+from causalbert.core.encoder.weights import Weights
 from causalbert.core.progress import say
 from causalbert.core.staging import remove_folder
-from causalbert.core.training.engine import Engine
-from causalbert.core.training.loop import Job, train
 from causalbert.core.training.metrics_log import METRICS_FILE, check_trackers
-from causalbert.core.training.optimizer import Schedule
 from causalbert.core.training.processes import Processes
 from causalbert.core.workspace import Workspace
+from causalbert.finetune.agreement import ANNOTATORS_FILE, agreement
 from causalbert.finetune.card import classifier_card
-from causalbert.finetune.causality.methods import Method
-from causalbert.finetune.classifier import Classifier, Prediction
+from causalbert.finetune.causality.methods import METHODS, annotators_for
+from causalbert.finetune.classifier import Classifier, save_classifier
+from causalbert.finetune.inputs import Inputs
+from causalbert.finetune.knowledge import Knowledge
 from causalbert.finetune.labels import gold_labels
+from causalbert.finetune.learning import learn
 from causalbert.finetune.metrics import Scores, best_threshold, score
-from causalbert.finetune.prediction import probabilities_of, write_predictions
+from causalbert.finetune.prediction import predictions_file, probabilities_of, write_predictions
+from causalbert.finetune.search import search
 from causalbert.finetune.settings import FinetuneSettings, TuningSettings
 from causalbert.finetune.splits import Splits
 from causalbert.finetune.task import Task
 from causalbert.tokenizer.checkpoint import Checkpoint
+
+_CANDIDATES_TO_JUDGE_ANNOTATORS_BY = 500
 
 
 def finetune(settings: FinetuneSettings) -> Artifact:
@@ -32,7 +36,10 @@ def finetune(settings: FinetuneSettings) -> Artifact:
     workspace = Workspace(settings.workspace)
     workspace.folder("classifier", settings.name)
     splits = read_splits(settings)
-    return run_task(Task.of(settings, Checkpoint.open(workspace, settings.checkpoint), splits), Processes())
+    annotators_for(settings.method, splits.train)  # so that a refusal comes before any download
+    checkpoint = Checkpoint.open(workspace, settings.checkpoint, packed_only=False)
+    knowledge = Knowledge.open(workspace, settings.background) if settings.background else None
+    return run_task(Task.of(settings, checkpoint, splits, knowledge), Processes())
 
 
 def read_splits(settings: TuningSettings) -> Splits:
@@ -40,27 +47,34 @@ def read_splits(settings: TuningSettings) -> Splits:
     splits = Splits.read(settings.data, settings.columns)
     for note in splits.notes:
         say(note)
+    if agreed := agreement(splits.train):
+        say(agreed.summary)
     return splits
 
 
 def run_task(task: Task, processes: Processes) -> Artifact:
     settings, identity, workspace = task.settings, task.identity, Workspace(task.settings.workspace)
     folder = workspace.folder("classifier", settings.name)
-    scratch = workspace.root / "cache" / f"finetuning-{identity.fingerprint}"
+    scratch = workspace.cache_folder(replace(identity, kind="finetuning"))
     with processes.first_holds(workspace.lock(scratch, wait=False)):
         classifier = processes.on_first(lambda: workspace.reusable(folder, identity, overwrite=settings.overwrite))
         if classifier:
             say(f"Reusing {folder}.")
         else:
-            weights = _train(task, processes, scratch)
+            trials = search(task, processes)
+            tuning = trials[0].tuning if trials else task.tuning
+            inputs, weights = learn(task, tuning, processes, scratch)
+            searched = [vars(trial.tuning) | {"average_precision": trial.average_precision} for trial in trials]
+
+            def write(staging: Path) -> dict[str, Any]:
+                shutil.copy(scratch / METRICS_FILE, staging)
+                if (scratch / "logs").exists():
+                    shutil.copytree(scratch / "logs", staging / "logs")
+                return _write(task, inputs, weights, staging) | {"tuning": vars(tuning), "search": searched}
 
             def save() -> Artifact:
                 saved = workspace.produce(
-                    settings.name,
-                    identity,
-                    lambda staging: _write(task, weights, scratch, staging),
-                    card=classifier_card,
-                    overwrite=settings.overwrite,
+                    settings.name, identity, write, card=classifier_card, overwrite=settings.overwrite
                 )
                 remove_folder(scratch)
                 return saved
@@ -68,55 +82,43 @@ def run_task(task: Task, processes: Processes) -> Artifact:
             classifier = processes.on_first(save)
     for part, scores in classifier.counts["metrics"].items():
         say(f"  {part}: {Scores(**scores)}")
+    if chosen := " and ".join(classifier.counts["chosen_on_dev"]):
+        threshold = classifier.counts["threshold"]
+        say(f"  Dev chose the {chosen}, which flatters its scores. The threshold is {threshold:.3g}.")
     return classifier
 
 
-def _train(task: Task, processes: Processes, scratch: Path) -> Weights:
-    settings = task.settings
-    engine = Engine(starting_model(task), settings, processes, next(task.batches(0))[0])
-    say(f"Fine-tuning {task.checkpoint.input.name} with {settings.method}, {task.steps:,} steps. {engine.describe()}.")
-    schedule = Schedule(steps=task.steps, peak_rate=settings.learning_rate, warmup_fraction=settings.warmup_fraction)
-    weights, _ = train(engine, Job(title=settings.name, folder=scratch, schedule=schedule, batches=task.batches))
-    return weights
-
-
-def starting_model(task: Task) -> Method:
-    """Each of a method's readers starts from the checkpoint. Role embeddings and heads start random."""
-    pretrained = read_stock(task.checkpoint.folder, task.checkpoint.config)
-    if "encoder.pooler.weight" not in pretrained:
-        say(f"{task.checkpoint.input.name} has no pooler, so that starts fresh.")
-    return task.design.model(lambda name: pretrained.get(name.partition(".")[2]), task.settings.seed)
-
-
-def _write(task: Task, weights: Weights, scratch: Path, folder: Path) -> dict[str, Any]:
-    splits = task.splits
-    classifier = Classifier(task.design, weights, task.checkpoint.tokenizer, task.settings.precision)
-
-    def predictions_for(part: str) -> list[Prediction]:
-        return list(classifier.stream(example.candidate for example in splits.scored[part]))
-
-    dev_labels = gold_labels(splits.scored["dev"], None)
-    if any(example.label_overrules_majority for example in splits.train) and any(dev_labels):
-        threshold = best_threshold(dev_labels, probabilities_of(predictions_for("dev")))
-        classifier.design = replace(task.design, threshold=threshold)
-        say(f"The labels are not the majority's, so the threshold was tuned on dev: {threshold:.3f}.")
+def _write(task: Task, inputs: Inputs, weights: Weights, folder: Path) -> dict[str, Any]:
+    splits, settings, design = task.splits, task.settings, inputs.design
+    classifier = Classifier(inputs, weights, settings.precision)
+    predictions = {name: list(classifier.stream(one.candidate for one in part)) for name, part in splits.scored.items()}
+    dev_labels, chosen_on_dev = gold_labels(splits.scored["dev"], None), ["settings"] * settings.search
+    overruled = any(example.label_overrules_majority for example in splits.train)
+    if (overruled or METHODS[settings.method].tunes_threshold) and 0 < sum(dev_labels) < len(dev_labels):
+        design = replace(design, threshold=best_threshold(dev_labels, probabilities_of(predictions["dev"])))
+        chosen_on_dev.append("threshold")
     metrics = {}
-    for name, part in splits.scored.items():
-        predictions = predictions_for(name)
-        write_predictions(predictions, folder / f"{name}_predictions.jsonl")
-        labels = gold_labels(part, task.settings.score_field)
-        metrics[name] = asdict(score(labels, probabilities_of(predictions), classifier.design.threshold))
-    classifier.save(folder)
+    for name, rows in predictions.items():
+        labelled = (
+            row if "error" in row else row | {"label": int(row["probability"] > design.threshold)} for row in rows
+        )
+        write_predictions(labelled, predictions_file(folder, name))
+        labels = gold_labels(splits.scored[name], settings.score_field)
+        metrics[name] = asdict(score(labels, probabilities_of(rows), design.threshold))
+    save_classifier(replace(inputs, design=design), weights, folder)
     write_json(folder / "metrics.json", metrics)
-    shutil.copy(scratch / METRICS_FILE, folder)
-    if (scratch / "logs").exists():
-        shutil.copytree(scratch / "logs", folder / "logs")
-    design = {name: getattr(classifier.design, name) for name in ("threshold", "max_length", "reads_spans")}
-    dropped = {"spans_do_not_fit": len(splits.train) - len(task.train)}
+    if agreed := agreement(splits.train):
+        spread = splits.scored["dev"][:: -(-len(dev_labels) // _CANDIDATES_TO_JUDGE_ANNOTATORS_BY)]
+        learned = classifier.unreliability(example.candidate for example in spread)
+        write_json(folder / ANNOTATORS_FILE, asdict(agreed.with_unreliability(learned)))
     return {
         "metrics": metrics,
+        "chosen_on_dev": chosen_on_dev,
         "data": splits.counts(),
-        "dropped": dropped,
+        "dropped": {"spans_do_not_fit": len(splits.train) - len(task.train)},
         "lineage": task.checkpoint.lineage,
-        **design,
+        **{
+            name: getattr(design, name)
+            for name in ("threshold", "max_length", "reads_spans", "reads_background", "index")
+        },
     }

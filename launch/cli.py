@@ -83,6 +83,11 @@ COMMANDS = {
         "finetune.settings:EvaluateSettings",
         "finetune.prediction:evaluate",
     ),
+    "annotators": Command(
+        "Show how far annotators agree, and whom a classifier trusts.",
+        "finetune.settings:AnnotatorsSettings",
+        "finetune.annotators:report_annotators",
+    ),
     "compare": Command(
         "Fine-tune several checkpoints alike, and compare their scores.",
         "finetune.settings:CompareSettings",

@@ -4,7 +4,7 @@ from causalbert.core.cards import SAMPLE_NOTICE
 from causalbert.core.progress import say
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.comparison import compare
-from causalbert.finetune.report import Report
+from causalbert.finetune.report.report import Report
 from causalbert.finetune.settings import CompareSettings
 from causalbert.launch.sample_run import SAMPLE, build_sample_corpora
 from causalbert.launch.settings import DemoSettings

@@ -106,6 +106,11 @@ class EncoderConfig:
         return self.max_position_embeddings - self.first_position
 
     @property
+    def word_size(self) -> int:
+        """ALBERT's and ELECTRA's embeddings are narrower than their layers."""
+        return (self.stock or {}).get("embedding_size") or self.hidden_size
+
+    @property
     def head_size(self) -> int:
         return self.hidden_size // self.num_attention_heads
 

@@ -72,7 +72,7 @@ class LastLayer(Layer):
 
 
 class BaseEncoder(nn.Module):
-    """Called with a batch, and features [tokens, `feature_size`] to add to its embeddings, if there are any.
+    """Called with a batch, and features [tokens, `config.word_size`] to add to its embeddings, if there are any.
 
     Returns the last hidden states at `batch["reads"]`.
     """
@@ -81,7 +81,7 @@ class BaseEncoder(nn.Module):
 
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
-        self.config, self.feature_size = config, config.hidden_size
+        self.config = config
         self.recompute_activations = False
 
     def pool(self, hidden: Tensor, batch: Packed) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from causalbert.core.encoder.config import EncoderConfig
 from causalbert.core.encoder.model import BaseEncoder, Encoder
 from causalbert.core.encoder.packing import Packed
-from causalbert.core.encoder.weights import Weights, read_stock, weight_files
+from causalbert.core.encoder.weights import WORDS, Weights, read_stock, weight_files
 from causalbert.core.errors import ArtifactError
 
 
@@ -28,7 +28,8 @@ def read_encoder(folder: Path, config: EncoderConfig) -> Weights:
     )
     if missing := [name for name in loading["missing_keys"] if not name.startswith("pooler")]:
         raise ArtifactError(f"{folder} is incomplete: it has no {min(missing)}.")
-    return {f"encoder.model.{name}": weight for name, weight in model.state_dict().items()}
+    weights = {f"encoder.model.{name}": weight for name, weight in model.state_dict().items()}
+    return weights | {WORDS: model.get_input_embeddings().weight.detach()}
 
 
 class StockEncoder(BaseEncoder):
@@ -44,7 +45,6 @@ class StockEncoder(BaseEncoder):
         # Types differ in whether they have a pooler, so all get a fresh one of BERT's kind.
         self.model.pooler = None
         self.pooler = nn.Linear(config.hidden_size, config.hidden_size)
-        self.feature_size = self.model.get_input_embeddings().embedding_dim
 
     def forward(self, batch: Packed, features: Tensor | None = None) -> Tensor:
         if self.recompute_activations and not self.model.is_gradient_checkpointing:

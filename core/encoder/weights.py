@@ -17,6 +17,7 @@ from causalbert.core.errors import ArtifactError
 M = TypeVar("M", bound=nn.Module)
 Weights = dict[str, Tensor]
 
+WORDS = "encoder.embeddings.words.weight"
 WEIGHTS_FILE = "model.safetensors"
 EXTRA_FILE = "next_sentence_head.safetensors"
 """RoBERTa's stock classes have no place for an NSP head, so one that was trained lies beside their weights."""

@@ -1,132 +1,112 @@
-"""The classifiers of Kadowaki et al. (2019). A method is one class and one row of `METHODS`."""
+"""The causality methods, and what data each can serve. A method is one row of `METHODS`."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
 
-import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
-
-from causalbert.core.encoder.config import EncoderConfig
-from causalbert.core.encoder.packing import Packed
 from causalbert.core.errors import InputError
-from causalbert.core.training.step import Terms
-from causalbert.finetune.causality.reader import Reader
 from causalbert.finetune.labels import Labelled
 
+_MOST_ENCODERS = 8
 
-@dataclass(frozen=True)
-class Opinion:
-    probability: Tensor
-    """[candidates]: that the final label is 1."""
-    by_annotator: dict[str, Tensor] = field(default_factory=dict)
-    """Each [candidates, annotators]."""
+Objection = Callable[[Sequence[Labelled], Mapping[str, int]], str | None]
+"""From the training candidates and each annotator's load, why a method cannot serve them."""
 
 
-class Method(nn.Module, ABC):
-    """Trains on batches with `labels`, `judgments` [candidates, annotators] and `weights`."""
-
-    @staticmethod
-    def annotators(train: Sequence[Labelled]) -> list[str]:
-        """Whose judgments the method learns. Refuses data that it cannot serve."""
-        return []
-
-    def __init__(self, config: EncoderConfig, loss_weights: Sequence[float]) -> None:
-        super().__init__()
-
-    @abstractmethod
-    def losses(self, batch: Packed) -> Terms:
-        """For each candidate."""
-
-    @abstractmethod
-    def opinion(self, batch: Packed) -> Opinion: ...
-
-    def forward(self, batch: Packed) -> Terms:
-        return {name: (losses * batch["weights"]).sum() for name, losses in self.losses(batch).items()}
+def _nameless(train: Sequence[Labelled], loads: Mapping[str, int]) -> str | None:
+    if not loads:
+        return "needs to know who made each judgment, and the data names no annotators. Use crowd or vanilla."
+    if len(loads) == 1:
+        return f"needs several annotators, and the data names only {min(loads)}. Use crowd or vanilla."
+    if example := next((one for one in train if not one.judgments), None):
+        where = example.candidate.row.where
+        return f"needs a named annotator's judgment of each candidate, and {where} has none. Use crowd or vanilla."
+    return None
 
 
-class Vanilla(Method):
-    """VanillaBERT: one softmax layer, trained on the final label."""
-
-    def __init__(self, config: EncoderConfig, loss_weights: Sequence[float]) -> None:
-        super().__init__(config, loss_weights)
-        self.labels = Reader(config, outputs=2)
-
-    def losses(self, batch: Packed) -> Terms:
-        return {"loss": F.cross_entropy(self.labels(batch), batch["labels"], reduction="none")}
-
-    def opinion(self, batch: Packed) -> Opinion:
-        return Opinion(self.labels(batch).softmax(-1)[:, 1])
+def _too_many_for_an_encoder_each(train: Sequence[Labelled], loads: Mapping[str, int]) -> str | None:
+    if len(loads) > _MOST_ENCODERS:
+        return (
+            f"trains an encoder for each annotator, up to {_MOST_ENCODERS}, and the data names {len(loads):,}. "
+            "Use single, ru-n or crowd."
+        )
+    return _nameless(train, loads)
 
 
-class RelativeUnreliability(Method):
-    """ProposedRU: one BERT mimics each of three annotators, and another says who is likely to be outvoted."""
-
-    @staticmethod
-    def annotators(train: Sequence[Labelled]) -> list[str]:
-        names = sorted({name for example in train for name in example.judgments})
-        needs = "The method ru needs the same three annotators' judgments on every training candidate"
-        if len(names) != 3:
-            raise InputError(
-                f"{needs}, and the data names {len(names)} annotators. Use vanilla, which needs only labels."
-            )
-        for example in train:
-            if missing := [name for name in names if name not in example.judgments]:
-                raise example.candidate.row.error(
-                    f"{missing[0]} has not judged it. {needs}. Use vanilla, or fill the gaps."
-                )
-        return names
-
-    def __init__(self, config: EncoderConfig, loss_weights: Sequence[float]) -> None:
-        super().__init__(config, loss_weights)
-        self.labels = Reader(config, outputs=3 * 2)
-        self.unreliability = Reader(config, outputs=3)
-        self.loss_weights = loss_weights
-
-    def losses(self, batch: Packed) -> Terms:
-        votes = WeightedVote.of(self.labels(batch), self.unreliability(batch))
-        return votes.losses(batch["labels"], batch["judgments"], self.loss_weights)
-
-    def opinion(self, batch: Packed) -> Opinion:
-        votes = WeightedVote.of(self.labels(batch), self.unreliability(batch))
-        by_annotator = {"probability": votes.judgments[..., 1].exp(), "weight": votes.weights.exp()}
-        return Opinion(votes.majority[:, 1].exp(), by_annotator)
+def _not_the_same_three(train: Sequence[Labelled], loads: Mapping[str, int]) -> str | None:
+    needs = "needs the same three annotators' judgments on every training candidate"
+    if problem := _nameless(train, loads):
+        return problem
+    if len(loads) != 3:
+        return f"{needs}, and the data names {len(loads):,} annotators. Use ru-n, which takes any number."
+    for example in train:
+        if missing := loads.keys() - example.judgments.keys():
+            return f"{needs}, and {min(missing)} has not judged {example.candidate.row.where}. Use ru-n."
+    return None
 
 
-@dataclass(frozen=True)
-class WeightedVote:
-    """Equations 1 to 8 of the paper. Every field holds logarithms."""
-
-    majority: Tensor
-    """[candidates, 2]"""
-    judgments: Tensor
-    """[candidates, 3, 2]"""
-    unreliability: Tensor
-    """[candidates, 3]"""
-    weights: Tensor
-    """[candidates, 3]"""
-
-    @staticmethod
-    def of(label_logits: Tensor, unreliability_logits: Tensor) -> "WeightedVote":
-        judgments = label_logits.unflatten(1, (3, 2)).log_softmax(-1)  # (2)
-        unreliability = unreliability_logits.log_softmax(-1)  # (3)
-        weights = (1 - unreliability.exp()).log_softmax(-1)  # (4)
-        majority = (weights[..., None] + judgments).logsumexp(1)  # (1)
-        return WeightedVote(majority, judgments, unreliability, weights)
-
-    def losses(self, labels: Tensor, judgments: Tensor, loss_weights: Sequence[float]) -> Terms:
-        alpha, beta, gamma = loss_weights
-        majority = -self.majority.gather(1, labels[:, None])[:, 0]  # (6)
-        annotators = -self.judgments.gather(2, judgments[..., None]).sum((1, 2))  # (7)
-        is_outvoted = judgments != (judgments.sum(1, keepdim=True) >= 2)  # nobody is, where all three agree
-        unreliability = -torch.where(is_outvoted, self.unreliability, 0).sum(1)  # (8)
-        return {
-            "loss": alpha * majority + beta * annotators + gamma * unreliability,  # (5)
-            "majority_loss": majority,
-            "annotator_loss": annotators,
-            "unreliability_loss": unreliability,
-        }
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    model: str
+    """Its class in this package. It is named, not imported, so that settings and refusals need no torch."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    learns_annotators: bool = False
+    learns_unreliability: bool = False
+    objection: Objection = lambda train, loads: None
+    has_loss_weights: bool = False
+    reads_text_once: bool = False
+    """Whether the encoder never sees the spans, so that one pass serves all of a text's candidates."""
+    tunes_threshold: bool = False
+    epochs: int = 3
+    learning_rate: float = 2e-5
 
 
-METHODS: dict[str, type[Method]] = {"vanilla": Vanilla, "ru": RelativeUnreliability}
+METHODS = {
+    "mcnn": Method(model="mcnn:MultiColumnCnn"),
+    "vanilla": Method(model="committee:Committee", options={"members": 1}),
+    "majority-multi": Method(model="committee:Committee", options={"members": 3, "encoder_each": True}),
+    "majority-single": Method(model="committee:Committee", options={"members": 3}),
+    "multi": Method(
+        model="committee:Committee",
+        options={"encoder_each": True},
+        learns_annotators=True,
+        objection=_too_many_for_an_encoder_each,
+    ),
+    "single": Method(model="committee:Committee", learns_annotators=True, objection=_nameless),
+    "ru": Method(
+        model="unreliability:RelativeUnreliability",
+        learns_annotators=True,
+        learns_unreliability=True,
+        objection=_not_the_same_three,
+        has_loss_weights=True,
+    ),
+    "ru-n": Method(
+        model="unreliability:OwnUnreliability",
+        learns_annotators=True,
+        learns_unreliability=True,
+        objection=_nameless,
+        has_loss_weights=True,
+    ),
+    "crowd": Method(
+        model="crowd:Crowd",
+        learns_annotators=True,
+        learns_unreliability=True,
+        reads_text_once=True,
+        tunes_threshold=True,
+        learning_rate=5e-5,
+    ),
+}
+
+if TYPE_CHECKING:
+    MethodName = str
+else:
+    MethodName = Literal[*METHODS]
+
+
+def annotators_for(name: str, train: Sequence[Labelled]) -> dict[str, float]:
+    """Whose judgments a method learns, and the share of the candidates that each judged."""
+    method, loads = METHODS[name], Counter(annotator for example in train for annotator in example.judgments)
+    if problem := method.objection(train, loads):
+        raise InputError(f"The method {name} {problem}")
+    return {annotator: loads[annotator] / len(train) for annotator in sorted(loads)} if method.learns_annotators else {}

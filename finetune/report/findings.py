@@ -64,7 +64,7 @@ class Findings:
     @classmethod
     def of(cls, outcome: Outcome, contrasts: Sequence[tuple[str, str]] | None) -> Self:
         rows, labels = [_row(arm, outcome) for arm in outcome.arms], outcome.labels
-        bootstrap = Bootstrap(labels, [one.group or (one.candidate.text,) for one in outcome.examples])
+        bootstrap = Bootstrap(labels, [one.cluster for one in outcome.examples])
         chosen = list(choose(outcome.arms, contrasts))
         resampled = {
             place: bootstrap.score([run.probabilities for run in arm.runs], checkpoints=_checkpoints(arm))

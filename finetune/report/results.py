@@ -9,7 +9,7 @@ from causalbert.finetune.metrics import HEADINGS
 from causalbert.finetune.report.answer import answers, differences_of, warnings
 from causalbert.finetune.report.contrasts import FACTORS
 from causalbert.finetune.report.findings import Difference, Findings, Row
-from causalbert.finetune.report.setup_tables import TUNED, by_checkpoint
+from causalbert.finetune.report.setup_tables import by_checkpoint, tuned
 
 FORMAT_VERSION = 1
 _CORPUS_COUNTS = ("documents", "sentences", "relations", "dropped")
@@ -42,7 +42,7 @@ def _row(row: Row) -> dict[str, Any]:
             "seed": run.seed,
             "classifiers": [classifier.name for classifier in run.classifiers],
             **asdict(scores),
-            "settings": [{name: one.settings.get(name) for name in TUNED} for one in run.classifiers],
+            "settings": [tuned(classifier) for classifier in run.classifiers],
         }
         for run, scores in zip(row.arm.runs, row.scores, strict=True)
     ]

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from causalbert.core.artifacts import Artifact
-from causalbert.finetune.agreement import ANNOTATOR_HEADINGS, percent
+from causalbert.finetune.agreement import percent
 from causalbert.finetune.report.blocks import Block, Column, Paragraph, Table, filled_table
 from causalbert.finetune.report.findings import Findings, Row
 from causalbert.finetune.report.wording import short
 
-TUNED = ("epochs", "learning_rate", "batch_size")
+_TUNED = ("epochs", "learning_rate", "batch_size")
 _PAPER_KAPPA = 0.67
 
 
@@ -63,12 +63,18 @@ def corpora(artifacts: Sequence[Artifact]) -> list[Block]:
     return [filled_table(columns, [cells(corpus) for corpus in artifacts])] if artifacts else []
 
 
+def tuned(classifier: Artifact) -> dict[str, Any]:
+    """What it was trained with, which a search may have chosen."""
+    values = classifier.settings | classifier.counts.get("tuning", {})
+    return {name: values.get(name) for name in _TUNED}
+
+
 def finetuning(task: Findings) -> list[Block]:
     def cells(row: Row) -> list[str]:
         classifiers = [classifier for run in row.arm.runs for classifier in run.classifiers]
         return [
             row.label,
-            *(_span(one.settings.get(name) for one in classifiers) for name in TUNED),
+            *(_span(tuned(one)[name] for one in classifiers) for name in _TUNED),
             _span(one.counts.get("threshold") for one in classifiers),
         ]
 
@@ -88,11 +94,9 @@ def annotators(task: Findings) -> list[Block]:
     if task.agreement is None:
         return []
     summary = Paragraph(f"Training data: {task.agreement} The paper's data has a kappa of {_PAPER_KAPPA}.")
-    columns = [Column(ANNOTATOR_HEADINGS[0], "name"), *map(Column, ANNOTATOR_HEADINGS[1:])]
-    rows = task.agreement.rows()
     note = "Against the others: how often they oppose the other annotators' majority, where there is one."
     if learner := next((row for row in task.rows if row.unreliability), None):
-        columns.append(Column("Learned unreliability"))
-        rows = [[*row, percent(learner.unreliability.get(row[0]))] for row in rows]
         note += f" The unreliability is what the arm {learner.label} learned."
+    headings, rows = task.agreement.with_unreliability(learner.unreliability if learner else {}).table()
+    columns = [Column(headings[0], "name"), *map(Column, headings[1:])]
     return [summary, Table(columns, rows), Paragraph(note, "aside")] if rows else [summary]

@@ -1,0 +1,45 @@
+"""What a classifier is, apart from its weights and tokenizer."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from causalbert.core.artifacts import write_json
+from causalbert.core.encoder.config import EncoderConfig
+from causalbert.core.errors import ArtifactError
+from causalbert.finetune.causality.methods import METHODS
+
+_FILE = "classifier.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    method: str
+    encoder: EncoderConfig
+    annotators: dict[str, float]
+    """Whose judgments it has learned, and the share of the training candidates that each judged."""
+    loss_weights: list[float] | None
+    max_length: int
+    reads_spans: bool | None
+    """Whether its training candidates had spans. None if only some did."""
+    reads_background: bool | None = False
+    """Likewise for background, supplied or retrieved."""
+    index: dict[str, str] | None = None
+    """What it retrieved its background from."""
+    threshold: float = 0.5
+    """A candidate is causal if its probability is above this."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        try:
+            saved = json.loads((folder / _FILE).read_bytes())
+            design = cls(**saved | {"encoder": EncoderConfig(**saved["encoder"])})
+        except (ValueError, KeyError, TypeError) as error:
+            raise ArtifactError(f"{folder / _FILE} is damaged: {error!r}") from None
+        if design.method not in METHODS:
+            raise ArtifactError(f"{folder} uses the method {design.method!r}, which this causalbert lacks. Upgrade it.")
+        return design
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / _FILE, asdict(self))
