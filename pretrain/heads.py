@@ -40,6 +40,7 @@ class PretrainingModel(nn.Module):
         for module in (self.encoder.pooler, self.next_sentence):
             module.requires_grad_(next_sentence)
         self.predicts_next_sentence = next_sentence
+        self.rate_multipliers: dict[str, float] = {}
 
     def forward(self, batch: Packed) -> Terms:
         hidden, reads = self.encoder(batch), batch["reads"]

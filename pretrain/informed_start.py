@@ -12,13 +12,16 @@ from causalbert.pretrain.heads import PretrainingModel
 
 _SLOWEST_WAVE = 10**-2.5
 """In radians a position: a quarter of a turn over BERT's 512."""
+_RATE_THAT_WAVES_OUTLAST = 7e-4
+"""Above this, AdamW's noise washes the waves out before attention uses them, so they start larger and move slower."""
 
 
 @torch.no_grad()
-def inform(model: PretrainingModel, batches: Batches) -> None:
-    """Changes a random model in place. Positions and keys keep the spread of the random weights that they replace."""
-    positions = model.encoder.embeddings.positions.weight
-    positions.copy_(_waves(*positions.shape) * positions.std())
+def inform(model: PretrainingModel, batches: Batches, learning_rate: float) -> None:
+    """Changes a random model in place."""
+    positions, excess = model.encoder.embeddings.positions.weight, max(1, learning_rate / _RATE_THAT_WAVES_OUTLAST)
+    positions.copy_(_waves(*positions.shape) * positions.std() * excess)
+    model.rate_multipliers["encoder.embeddings.positions."] = excess**-2
     # A key that resembles its query attends to similar inputs, which the waves make the nearby ones.
     for layer in model.modules():
         if isinstance(layer, Layer):

@@ -48,5 +48,6 @@ RECIPES = {
         },
         from_scratch={"steps": 200_000, "learning_rate": 7e-4, "informed_start": True},
         continuing={"steps": 60_000, "learning_rate": 2e-5, "informed_start": False},
+        by_size={"tiny": {"learning_rate": 3e-3, "batch_size": 32}},
     ),
 }

@@ -26,7 +26,8 @@ def starting_model(plan: Plan) -> PretrainingModel:
         plan.settings.seed,
     )
     if plan.settings.informed_start:
-        inform(model, plan.batches)
+        assert plan.settings.learning_rate
+        inform(model, plan.batches, plan.settings.learning_rate)
     if parent and (fresh := [name for name, _ in model.named_parameters() if name not in known]):
         names = ", ".join(stock for name in fresh for stock in stock_names(name, config))
         say(f"{parent.input.name} lacks these weights, which start fresh: {names}.")
