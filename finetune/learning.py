@@ -4,27 +4,28 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from causalbert.core.encoder.stock import read_encoder
-from causalbert.core.encoder.weights import Weights
+from causalbert.core.encoder.weights import WORDS, Weights
 from causalbert.core.training.processes import Processes
 from causalbert.finetune.causality.building import starting_model
-from causalbert.finetune.causality.methods import METHODS
 from causalbert.finetune.fitting import Epochs, Fit
 from causalbert.finetune.inputs import Inputs
-from causalbert.finetune.slots import Slots
 from causalbert.finetune.task import Task, Tuning
 
 
 def fit_for(task: Task, tuning: Tuning) -> Fit:
     settings, design = task.settings, tuned_inputs(task, tuning).design
-    sequences = Slots.of(task.train, shared=METHODS[settings.method].reads_text_once).for_training()
+    sequences = task.slots.for_training()
     # Where a sequence holds several candidates, a batch has --batch-size of them on average.
     batch_size = max(1, round(settings.batch_size * len(sequences) / len(task.train)))
+    pretrained = read_encoder(task.checkpoint.folder, task.checkpoint.config)
     return Fit(
         title=f"{settings.name} ({settings.method} on {task.checkpoint.input.name}, {tuning})",
-        model=partial(starting_model, design, settings.seed),
+        model=partial(starting_model, design, settings.seed, _word_scale(task, pretrained)),
         config=design.encoder,
-        pretrained=read_encoder(task.checkpoint.folder, task.checkpoint.config),
+        pretrained=pretrained,
         epochs=Epochs(sequences=sequences, count=tuning.epochs, batch_size=batch_size, seed=settings.seed),
         peak_rate=tuning.learning_rate,
         warmup_fraction=settings.warmup_fraction,
@@ -39,3 +40,8 @@ def learn(task: Task, tuning: Tuning, processes: Processes, scratch: Path) -> tu
 
 def tuned_inputs(task: Task, tuning: Tuning) -> Inputs:
     return replace(task.inputs, design=replace(task.inputs.design, loss_weights=tuning.loss_weights))
+
+
+def _word_scale(task: Task, pretrained: Weights) -> float:
+    """Of the embeddings of the task's own words."""
+    return float(pretrained[WORDS][np.unique(task.train.per_token["ids"])].float().std())

@@ -18,6 +18,7 @@ from causalbert.finetune.inputs import Inputs
 from causalbert.finetune.knowledge import Knowledge
 from causalbert.finetune.labels import Labelled, gold_labels
 from causalbert.finetune.settings import FinetuneSettings
+from causalbert.finetune.slots import Slots
 from causalbert.finetune.splits import Splits
 from causalbert.tokenizer.checkpoint import Checkpoint
 
@@ -92,6 +93,10 @@ class Task:
             learning_rate=settings.learning_rate or method.learning_rate,
             loss_weights=(settings.loss_weights or _LOSS_WEIGHTS) if method.has_loss_weights else None,
         )
+
+    @property
+    def slots(self) -> Slots:
+        return Slots.of(self.train, shared=METHODS[self.settings.method].reads_text_once)
 
     @property
     def identity(self) -> Identity:

@@ -10,7 +10,7 @@ import pytest
 
 from causalbert.tokenizer.settings import TokenizerSettings
 from causalbert.tokenizer.training import train_tokenizer
-from support import sample_documents, write_corpus
+from support import ROOT, sample_documents, write_corpus
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +40,11 @@ def checkpoint(prepared, tmp_path_factory):
     root = shutil.copytree(prepared, tmp_path_factory.mktemp("pretrained") / "workspace")
     settings = {"size": "tiny", "steps": 30, "batch_size": 8, "max_length": 64, "learning_rate": 1e-3}
     return pretrain(PretrainSettings(corpus="web", workspace=root, **settings)).path
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the public data in ../shared")
+    return folder

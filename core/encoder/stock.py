@@ -47,8 +47,11 @@ class StockEncoder(BaseEncoder):
         self.pooler = nn.Linear(config.hidden_size, config.hidden_size)
 
     def forward(self, batch: Packed, features: Tensor | None = None) -> Tensor:
-        if self.recompute_activations and not self.model.is_gradient_checkpointing:
-            self.model.gradient_checkpointing_enable({"use_reentrant": False})
+        if self.recompute_activations:
+            # The method has been renamed within transformers 5.
+            name = "activation" if hasattr(self.model, "activation_checkpointing_enable") else "gradient"
+            getattr(self.model, f"{name}_checkpointing_enable")()
+            self.recompute_activations = False
         lengths = batch["starts"].diff()
         is_real = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
 

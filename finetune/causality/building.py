@@ -20,7 +20,9 @@ def model_of(design: Design, known: Callable[[str], torch.Tensor | None], seed: 
     return build(lambda: model(design, **method.options), known, design.encoder.initializer_range, seed)
 
 
-def starting_model(design: Design, seed: int, config: EncoderConfig, pretrained: Weights) -> CausalityModel:
+def starting_model(
+    design: Design, seed: int, word_scale: float, config: EncoderConfig, pretrained: Weights
+) -> CausalityModel:
     """Each of a method's encoders starts from the checkpoint. Role embeddings and heads start random."""
 
     def known(name: str) -> torch.Tensor | None:
@@ -31,5 +33,5 @@ def starting_model(design: Design, seed: int, config: EncoderConfig, pretrained:
     with torch.no_grad():
         for reader in (module for module in model.modules() if isinstance(module, Reader)):
             # A span's mark is as loud as a word. At BERT's own scale, an epoch can pass before it is noticed.
-            reader.roles.weight[1:] *= pretrained[WORDS].float().std() / reader.roles.weight.std()
+            reader.roles.weight[1:] *= word_scale / reader.roles.weight.std()
     return model

@@ -1,6 +1,5 @@
 import json
 import random
-from pathlib import Path
 
 import pytest
 
@@ -13,14 +12,6 @@ _CAUSAL = [
     "The match at field {0} was cancelled because pitch {0} was flooded.",
     "Flight {0} was delayed because the crew of plane {0} was ill.",
 ]
-
-
-@pytest.fixture(scope="session")
-def shared_data():
-    folder = Path(__file__).parents[3] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("needs the public data in ../shared")
-    return folder
 
 
 @pytest.fixture(scope="session")

@@ -134,7 +134,9 @@ def test_leaks_and_a_single_class_are_reported(tmp_path):
 
 
 def roles_by_word(tokenizer, max_length, path, row):
-    sequences, _ = CandidateEncoder(tokenizer, max_length).encode(list(read_candidates(write(path / "a.jsonl", row))))
+    sequences, _ = CandidateEncoder(tokenizer, max_length).encode(
+        list(read_candidates(write(path / "a.jsonl", row))), [[]]
+    )
     ids, roles = sequences.per_token["ids"], sequences.per_token["roles"]
     assert (ids[0], ids[-1], roles[0], roles[-1]) == (tokenizer.cls_id, tokenizer.sep_id, 0, 0)
     return len(ids), {ROLES[role]: ids[roles == role].tolist() for role in set(roles) - {0}}

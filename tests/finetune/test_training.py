@@ -11,30 +11,8 @@ from causalbert.finetune.comparison import compare
 from causalbert.finetune.prediction import evaluate, predict
 from causalbert.finetune.settings import CompareSettings, EvaluateSettings, FinetuneSettings, PredictSettings
 from causalbert.finetune.training import finetune
-from support import DDP, SAMPLE, flags, launch_command, run, zero
-
-DATA = SAMPLE / "candidates"
-QUICK = {"data": DATA, "epochs": 1, "learning_rate": 1e-3, "precision": "fp32"}
-
-
-def rows_of(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
-
-
-def probabilities(folder):
-    return [row["probability"] for row in rows_of(folder / "test_predictions.jsonl")]
-
-
-def tune(root, checkpoint, name="it", **changes):
-    return finetune(FinetuneSettings(name=name, workspace=root, checkpoint=checkpoint, **QUICK | changes))
-
-
-def changed_data(folder, change, parts=("train", "dev", "test")):
-    folder.mkdir()
-    for path in DATA.glob("*.jsonl"):
-        rows = [change(row) if path.stem in parts else row for row in rows_of(path)]
-        (folder / path.name).write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return folder
+from support import DDP, flags, launch_command, run, zero
+from tuning import DATA, QUICK, changed_data, probabilities, rows_of, tune
 
 
 @pytest.fixture(scope="module")
@@ -98,8 +76,8 @@ def test_a_failed_prediction_leaves_files_as_they_were(trained, tmp_path):
     ("parts", "change", "message"),
     [
         (["test"], {"effect": [0, 999]}, "test.jsonl, line 1: .*outside its text"),
-        (["train"], {"judgments": {"D": 1}}, "names 4 annotators. Use vanilla"),
-        (["train"], {"judgments": {"A": 1, "B": 0}}, "line 1: C has not judged it"),
+        (["train"], {"judgments": {"D": 1}}, "names 4 annotators. Use ru-n"),
+        (["train"], {"judgments": {"A": 1, "B": 0}}, "C has not judged .*line 1. Use ru-n"),
     ],
 )
 def test_bad_data_is_refused_before_training(parts, change, message, checkpoint, tmp_path):
@@ -167,11 +145,12 @@ def test_an_interrupted_run_resumes_exactly(checkpoint, tmp_path, monkeypatch, c
 @pytest.mark.parametrize("back_end", ["DDP", "ZeRO-3"])
 def test_two_processes_compare_as_one_does(back_end, checkpoint, tmp_path):
     settings = QUICK | {"dropout": 0, "batch_size": 57, "workspace": tmp_path}  # the last batch has one candidate
-    arguments = flags(**settings, checkpoints=checkpoint, methods=["vanilla", "ru"], seeds=1)
+    methods = ["vanilla", "ru", "ru-n", "crowd"]
+    arguments = flags(**settings, checkpoints=checkpoint, methods=methods, seeds=1)
     said = run(launch_command(DDP if back_end == "DDP" else zero(3), "finetune/compare.py", "two", *arguments))
     assert "2 processes" in said
     assert said.count("Average precision") == 1
-    for method in ("vanilla", "ru"):
+    for method in methods:
         expected = finetune(FinetuneSettings(name=method, checkpoint=checkpoint, method=method, **settings))
         assert probabilities(tmp_path / "classifiers" / f"two.web.{method}.0") == pytest.approx(
             probabilities(expected.path), abs=1e-4
