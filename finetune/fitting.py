@@ -61,12 +61,14 @@ class Fit:
     peak_rate: float
     warmup_fraction: float
     settings: TrainingSettings
+    after_epoch: Callable[[int, Weights], None] | None = None
+    """Sees each epoch's number, from 1, and its whole weights, on the first process. A resume may show one again."""
 
     def run(self, processes: Processes, folder: Path) -> Weights:
         """Resumes from what `folder` holds. The weights are whole on the first process."""
         schedule = Schedule(steps=self.epochs.steps, peak_rate=self.peak_rate, warmup_fraction=self.warmup_fraction)
         if self.config.stock:
-            return self._train(schedule, processes, folder)
+            return self._train(schedule, processes, folder, lambda weights, _: weights)
         # Most rows of a large vocabulary never occur in a task, and an optimizer step over them all is costly.
         sequences = self.epochs.sequences
         used, ids = np.unique(sequences.per_token["ids"], return_inverse=True)
@@ -77,17 +79,25 @@ class Fit:
             pretrained=self.pretrained | {WORDS: words[rows]},
             epochs=replace(self.epochs, sequences=replace(sequences, per_token={**sequences.per_token, "ids": ids})),
         )
-        weights = trimmed._train(schedule, processes, folder)
-        if processes.is_first:
-            # Decay is all that AdamW does to a row without gradients.
-            rates = map(schedule.rate, range(1, schedule.steps + 1))
-            decay = math.prod(1 - rate * self.settings.weight_decay for rate in rates)
-            for name in [name for name in weights if name.endswith("words.weight")]:
-                weights[name] = (words * decay).index_copy_(0, rows, weights[name].cpu())
-        return weights
 
-    def _train(self, schedule: Schedule, processes: Processes, folder: Path) -> Weights:
+        def whole(weights: Weights, steps: int) -> Weights:
+            # Decay is all that AdamW does to a row without gradients.
+            rates = map(schedule.rate, range(1, steps + 1))
+            decay = math.prod(1 - rate * self.settings.weight_decay for rate in rates)
+            tables = [name for name in weights if name.endswith("words.weight")]
+            return weights | {name: (words * decay).index_copy_(0, rows, weights[name].cpu()) for name in tables}
+
+        return trimmed._train(schedule, processes, folder, whole)
+
+    def _train(
+        self, schedule: Schedule, processes: Processes, folder: Path, whole: Callable[[Weights, int], Weights]
+    ) -> Weights:
         model = self.model(self.config, self.pretrained)
         engine = Engine(model, self.settings, processes, next(self.epochs.batches(0))[0])
         say(f"Fine-tuning {self.title}, {schedule.steps:,} steps. {engine.describe()}.")
-        return train(engine, Job(title=self.title, folder=folder, schedule=schedule, batches=self.epochs.batches))[0]
+        job = Job(title=self.title, folder=folder, schedule=schedule, batches=self.epochs.batches)
+        if after_epoch := self.after_epoch:
+            every = self.epochs.steps_per_epoch
+            job = replace(job, visit=lambda step, now: after_epoch(step // every, whole(now, step)), visit_every=every)
+        weights = train(engine, job)[0]
+        return whole(weights, schedule.steps) if processes.is_first else weights

@@ -41,6 +41,9 @@ class Job:
     evaluate_every: int | None = None
     evaluate_at_start: bool = False
     save_at_end: bool = False
+    visit: Callable[[int, Weights], None] | None = None
+    """Sees the step and its weights on the first process, before any checkpoint of that step: a resume misses none."""
+    visit_every: int | None = None
 
 
 def train(engine: Engine, job: Job) -> tuple[Weights, Progress]:
@@ -96,6 +99,8 @@ class _Run:
                 if is_last or evaluate or self._is_due(self.log_every):
                     self._write_row(evaluate=evaluate)
                 show(progress.step, self.status)
+                if self.job.visit and self._is_due(self.job.visit_every):
+                    self._visit(self.job.visit)
                 if is_last:
                     self._end()
                 else:
@@ -169,6 +174,12 @@ class _Run:
             self.last_line = time.perf_counter()
         if self.log:
             self.log.write(row)
+        self.last_read = time.perf_counter()
+
+    def _visit(self, visit: Callable[[int, Weights], None]) -> None:
+        self._read_results()
+        weights = self.engine.step.state().weights
+        self.processes.on_first(lambda: visit(self.progress.step, weights))
         self.last_read = time.perf_counter()
 
     def _save_or_stop(self, stop: StopRequest) -> None:
