@@ -5,7 +5,8 @@
 Other flags are those of `causalbert pretrain`, such as --workspace, --size, --batch-size and --recipe. The peers
 follow their sizes, masks and dropout, and always use AdamW.
 
-Ours draws, masks and packs each batch inside the timed loop. The peers are handed theirs ready padded, on the device.
+Ours draws, masks and packs its batches inside the timed loop, except for drawing a round's first. The peers are handed
+theirs ready padded, on the device.
 Each contestant has a process of its own, so its memory and start-up are its own. A second run shows the start-up with
 a warm compiler cache.
 """

@@ -91,6 +91,15 @@ def test_the_informed_start_knows_frequencies_and_neighbours(root):
     assert by_distance == sorted(by_distance, reverse=True)
 
 
+def test_a_high_rate_does_not_wash_out_the_informed_positions(root):
+    changes = {"recipe": "fast", "learning_rate": 1e-2, "steps": 20}
+    start = starting_model(plan_tiny(root, **changes)).encoder.embeddings.positions.weight[:32]
+    pretrain_tiny(root, **changes)
+    assert (
+        weights_of(root, "web")["bert.embeddings.position_embeddings.weight"][:32] - start
+    ).norm() < 0.05 * start.norm()
+
+
 def test_continuing_keeps_the_checkpoints_weights_and_a_low_rate(root, checkpoint):
     model = pretrain_tiny(root, **{"from": checkpoint}, recipe="fast", name="child", learning_rate=None)
     assert (model.settings["optimizer"], model.settings["learning_rate"]) == ("muon", 2e-5)

@@ -8,11 +8,10 @@ import pytest
 from causalbert.core.training.engine import Engine
 from causalbert.core.training.processes import Processes
 from causalbert.pretrain.start import starting_model
+from support import launch_command, plan_tiny, run, zero
 
 
 def check_first_step(root):
-    from support import plan_tiny
-
     processes, plan = Processes(), plan_tiny(root, weight_decay=0)
     model, batch = starting_model(plan), next(plan.batches.at_length(32))
     model.rate_multipliers = {"next_sentence.": 10, "encoder.layers.": 0.5, "encoder.layers.1.up.": 3}
@@ -37,10 +36,8 @@ def test_the_longest_prefix_sets_a_weights_rate(prepared):
 
 
 def test_and_under_zero(prepared, monkeypatch):
-    from support import launch_command, run, zero
-
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
-    run(launch_command(zero(2), __file__, prepared))
+    run(launch_command(zero(3), __file__, prepared))
 
 
 if __name__ == "__main__":
