@@ -23,6 +23,11 @@ COMMANDS = {
         "launch.settings:DemoSettings",
         "launch.demo:run_demo",
     ),
+    "study": Command(
+        "Go from raw text to a report on whether pre-training helped, as a recipe says.",
+        "launch.study.settings:StudySettings",
+        "launch.study.running:run_study",
+    ),
     "corpus build": Command(
         "Build a corpus from dumps, crawls or text files.",
         "corpus_builders.settings:BuildSettings",
@@ -92,6 +97,41 @@ COMMANDS = {
         "Fine-tune several checkpoints alike, and compare their scores.",
         "finetune.settings:CompareSettings",
         "finetune.comparison:compare",
+    ),
+    "ced features": Command(
+        "Extract toxicity, sentiment and entities from translations and their sources.",
+        "finetune.critical_errors.settings:FeaturesSettings",
+        "finetune.critical_errors.coverage:extract_features",
+    ),
+    "ced train": Command(
+        "Fine-tune a checkpoint to detect critical errors in translations.",
+        "finetune.critical_errors.settings:TrainSettings",
+        "finetune.critical_errors.training:train_detector",
+    ),
+    "ced predict": Command(
+        "Label translations with a detector or an ensemble.",
+        "finetune.critical_errors.settings:PredictSettings",
+        "finetune.critical_errors.predicting:predict_errors",
+    ),
+    "ced ensemble": Command(
+        "Join detectors by vote or by mean logit.",
+        "finetune.critical_errors.settings:EnsembleSettings",
+        "finetune.critical_errors.ensembling:build_ensemble",
+    ),
+    "ced score": Command(
+        "Score predicted critical errors against the true labels.",
+        "finetune.critical_errors.settings:ScoreSettings",
+        "finetune.critical_errors.scoring:score_predictions",
+    ),
+    "ced study": Command(
+        "Train each variant of Jiang et al. (2021), build the ensembles, and report.",
+        "finetune.critical_errors.settings:StudySettings",
+        "finetune.critical_errors.study:run_study",
+    ),
+    "ced corpus": Command(
+        "Make a corpus of a task's translations, for continued pre-training.",
+        "finetune.critical_errors.settings:CorpusSettings",
+        "finetune.critical_errors.corpus:build_task_corpus",
     ),
     "push": Command(
         "Share a checkpoint, classifier, tokenizer or corpus on the Hugging Face hub.",

@@ -52,6 +52,8 @@ def files_to_share(artifact: Artifact, hub_id: str, scratch: Path) -> dict[str, 
 
 
 def _require_whole(artifact: Artifact, files: dict[str, Path]) -> None:
+    if "members" in artifact.counts:
+        raise ArtifactError(f"{artifact.name} is an ensemble, and holds no weights. Push its members one by one.")
     missing = [name for name in _REQUIRED[artifact.kind] if name not in files]
     if artifact.kind != "corpus" and not any(fnmatchcase(name, one) for name in files for one in _VOCABULARIES):
         missing.append(_VOCABULARIES[0])

@@ -1,0 +1,1 @@
+"""Critical error detection for machine translation, after Jiang et al. (2021)."""
