@@ -1,7 +1,7 @@
 """One BERT mimics each annotator, and another says whose vote to trust less: ProposedRU, and ours for any number."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import torch
 import torch.nn.functional as F
@@ -79,6 +79,9 @@ class RelativeUnreliability(CausalityModel):
 
 class OwnUnreliability(CausalityModel):
     """Several annotators can be outvoted at once, so each has a probability of their own. Gaps are masked."""
+
+    # Offsets start at zero, and at BERT's rate would hardly leave it.
+    rate_multipliers: ClassVar = {"labels.offsets": 20.0, "unreliability.offsets": 20.0}
 
     def __init__(self, design: Design) -> None:
         super().__init__(design)

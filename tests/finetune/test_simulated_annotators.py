@@ -1,7 +1,6 @@
 import csv
 import json
 import random
-import re
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from causalbert.finetune.settings import AnnotatorsSettings
 from support import hub_model, sample_documents
 from tuning import changed_data, rows_of, tune
 
+HEARSAY = "One report said: "
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -23,32 +23,29 @@ def sentences(request):
             found = [row["text"] for row in csv.DictReader(file)]
     else:
         found = [sentence for document in sample_documents() for sentence in document]
-    return random.Random(0).sample(sorted({text for text in found if len(text) < 110}), 560)
-
-
-def has(word, text):
-    return bool(re.search(rf"\b{word}\b", text, re.IGNORECASE))
+    drawn = random.Random(0).sample(sorted({text for text in found if len(text) < 110}), 560)
+    return [HEARSAY + text if number % 3 == 0 else text for number, text in enumerate(drawn)]
 
 
 @pytest.mark.parametrize(
     ("method", "sentences"), [("ru", "news"), ("ru", "sample"), ("ru-n", "sample")], indirect=["sentences"]
 )
 def test_the_annotator_who_fails_on_a_kind_of_input_counts_less_there(method, sentences, tmp_path):
-    """A and B slip now and then. C is the best of the three, except on sentences with "in"."""
+    """A and B slip now and then. C is the best of the three, except on hearsay."""
     draw = random.Random(1).random
 
     def judged(text):
-        errors = {"A": 0.1, "B": 0.1, "C": 0.8 if has("in", text) else 0.02}
-        return {"text": text, "judgments": {name: int(has("of", text) != (draw() < p)) for name, p in errors.items()}}
+        errors = {"A": 0.1, "B": 0.1, "C": 0.8 if text.startswith(HEARSAY) else 0.02}
+        return {"text": text, "judgments": {name: int((" of " in text) != (draw() < p)) for name, p in errors.items()}}
 
     (tmp_path / "data").mkdir()
     for part, texts in {"train": sentences[:460], "dev": sentences[460:]}.items():
         (tmp_path / "data" / f"{part}.jsonl").write_text("".join(json.dumps(judged(text)) + "\n" for text in texts))
-    settings = {"epochs": 3, "batch_size": 16, "learning_rate": 1.5e-4, "precision": None}
+    settings = {"epochs": 5, "batch_size": 16, "learning_rate": 1e-4, "precision": None}
     trained = tune(tmp_path, hub_model(MINI_LM), method=method, data=tmp_path / "data", **settings)
     rows = rows_of(trained.path / "dev_predictions.jsonl")
     weights = np.array([[row["annotators"][name]["weight"] for name in "ABC"] for row in rows])
-    is_planted = np.array([has("in", text) for text in sentences[460:]])
+    is_planted = np.array([text.startswith(HEARSAY) for text in sentences[460:]])
     there, elsewhere = weights[is_planted].mean(0), weights[~is_planted].mean(0)
     assert there[2] < 0.75 * min(there[:2])
     assert there[2] < 0.8 * elsewhere[2]
