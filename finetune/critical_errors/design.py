@@ -41,7 +41,8 @@ class Design:
             saved: dict[str, Any] = json.loads((folder / _FILE).read_bytes())
             for sides in saved["origins"].values():
                 sides.update({side: Origin(**origin) for side, origin in sides.items()})
-            design = cls(**saved | {"encoder": EncoderConfig(**saved["encoder"]), "cuts": Cuts(**saved["cuts"])})
+            saved.update(encoder=EncoderConfig(**saved["encoder"]), cuts=Cuts(**saved["cuts"]))
+            design = cls(**saved)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ArtifactError(f"{folder / _FILE} is damaged: {error!r}") from None
         if design.feature and design.feature not in FEATURES:

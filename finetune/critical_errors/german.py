@@ -3,8 +3,8 @@
 from typing import Any
 
 
-def _word(pattern: str, op: str = "1") -> dict[str, Any]:
-    return {"LOWER": {"REGEX": f"^(?:{pattern})$"}, "OP": op}
+def _word(pattern: str, op: str | None = None) -> dict[str, Any]:
+    return {"LOWER": {"REGEX": f"^(?:{pattern})$"}} | ({"OP": op} if op else {})
 
 
 _ENDING = "(?:e[mnrs]?)?"

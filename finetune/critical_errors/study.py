@@ -96,7 +96,7 @@ def _ensembles(
 ) -> dict[str, list[Artifact]]:
     members = [one.path for some in trained.values() for one in some]
     shared = settings.model_dump(include={"workspace", "data", "overwrite"}) | {"classifiers": members}
-    selections = {"all": []} | ({"better": [one.path for one in baselines]} if baselines else {})
+    selections = {"all": list[Path]()} | ({"better": [one.path for one in baselines]} if baselines else {})
     ensembles = {}
     for (selection, better_than), rule in product(selections.items(), get_args(Rule)):
         row, tuned = f"{selection}-{rule}", settings.tune_threshold and rule == "logit"
