@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Self
 
-from causalbert.core.artifacts import Artifact, Identity, Input
+from causalbert.core.artifacts import Artifact, Identity
 from causalbert.core.errors import InputError
 from causalbert.core.progress import say
 from causalbert.core.workspace import Workspace
@@ -27,13 +27,18 @@ def build_corpus(settings: BuildSettings) -> Artifact:
     """Builds a corpus, or reuses the one that the same settings and inputs have built."""
     workspace = Workspace(settings.workspace)
     build = _Build.prepare(settings, workspace)
-    identity = Identity("corpus", settings.recorded() | {"kind": settings.chosen_kind}, build.inputs())
+    identity = build.identity()
     corpus = workspace.produce(settings.name, identity, build.engine.writer(build.write), overwrite=settings.overwrite)
     say(describe_size(corpus))
     if damaged := corpus.counts["dropped"].get("damaged_record"):
         faults = map(build.sources.located, corpus.counts["damage"])
         say("\n  ".join([f"Skipped {damaged:,} damaged parts of the source, starting with:", *faults]))
     return corpus
+
+
+def corpus_identity(settings: BuildSettings) -> Identity:
+    """What `build_corpus` would make. No page is read."""
+    return _Build.prepare(settings, Workspace(settings.workspace)).identity()
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class _Build:
             Tagger.of(settings.language, settings.weights, settings.clues) if is_mined else None,
         )
 
-    def inputs(self) -> dict[str, Input]:
+    def identity(self) -> Identity:
         roles: dict[str, Sources | Artifact | HeldOut | Tagger | None] = {
             "source": self.sources,
             "match": self.match,
@@ -68,7 +73,8 @@ class _Build:
             "recognizer": self.tagger,
             **{f"exclude {number}": corpus for number, corpus in enumerate(self.excluded, 1)},
         }
-        return {role: one.as_input() for role, one in roles.items() if one}
+        inputs = {role: one.as_input() for role, one in roles.items() if one}
+        return Identity("corpus", self.settings.recorded() | {"kind": self.settings.chosen_kind}, inputs)
 
     def write(self, job: Job) -> dict[str, Any]:
         pages = read_pages(self.engine, self.sources, self.settings)

@@ -69,7 +69,7 @@ def run_entries(settings: CompareSettings, splits: Splits, entries: Sequence[Ent
     """Trains or reuses every classifier. The entries stand in for the settings' checkpoints, methods and background."""
     workspace = Workspace(settings.workspace)
     folds = splits.cross_validation(settings.folds) if settings.folds else [splits]
-    planned = [_tasks(settings, entry, folds) for entry in entries]
+    planned = [tasks_of(settings, entry, folds) for entry in entries]
     for task in (task for runs in planned for run in runs for task in run):
         folder = workspace.folder("classifier", task.settings.name)
         workspace.reusable(folder, task.identity, overwrite=settings.overwrite)
@@ -92,19 +92,23 @@ def run_entries(settings: CompareSettings, splits: Splits, entries: Sequence[Ent
     )
 
 
-def _tasks(settings: CompareSettings, entry: Entry, folds: Sequence[Splits]) -> list[list[Task]]:
+def classifier_names(settings: CompareSettings, label: str, method: str, *, background: bool) -> dict[int, list[str]]:
+    """By seed, a name for each fold."""
+    name = ".".join((settings.name, re.sub(r"[^\w.+@-]", "-", label), method + "+bk" * background))
+    ends = [f".fold{number + 1}" for number in range(settings.folds)] if settings.folds else [""]
+    seeds = range(settings.seed, settings.seed + settings.seeds)
+    return {seed: [f"{name}.{seed}{end}" for end in ends] for seed in seeds}
+
+
+def tasks_of(settings: CompareSettings, entry: Entry, folds: Sequence[Splits]) -> list[list[Task]]:
     """For each of an entry's runs, a task for each fold."""
     shared, runs = settings.model_dump(include=set(TuningSettings.model_fields)), []
     for checkpoint in entry.checkpoints:
         label = checkpoint.input.name if entry.checkpoints[1:] else entry.label
-        name = ".".join((settings.name, re.sub(r"[^\w.+@-]", "-", label), entry.method + "+bk" * bool(entry.knowledge)))
-        first = FinetuneSettings.parse(shared, {"name": name, "checkpoint": label, "method": entry.method})
-        checked = {
-            f".fold{number}" * bool(settings.folds): Task.of(first, checkpoint, fold, entry.knowledge)
-            for number, fold in enumerate(folds, 1)
-        }
-        for seed in range(settings.seed, settings.seed + settings.seeds):
-            runs.append([task.with_settings(name=f"{name}.{seed}{end}", seed=seed) for end, task in checked.items()])
+        first = FinetuneSettings.parse(shared, {"name": settings.name, "checkpoint": label, "method": entry.method})
+        checked = [Task.of(first, checkpoint, fold, entry.knowledge) for fold in folds]
+        for seed, names in classifier_names(settings, label, entry.method, background=bool(entry.knowledge)).items():
+            runs.append([task.with_settings(name=name, seed=seed) for task, name in zip(checked, names, strict=True)])
     return runs
 
 

@@ -62,12 +62,21 @@ def default_tokenizer(workspace: Workspace, corpora: Sequence[Artifact]) -> Arti
     return default
 
 
-def _train(workspace: Workspace, corpora: Sequence[Artifact], settings: TokenizerSettings) -> Artifact:
-    # Neither the order in which corpora are named nor naming one twice changes the result.
+def tokenizer_identity(corpora: Sequence[Artifact], settings: TokenizerSettings) -> Identity:
+    kind = settings.kind or ("unigram" if "ja" in map(_language, corpora) else "wordpiece")
+    inputs = {f"corpus {number}": corpus.as_input() for number, corpus in enumerate(_distinct(corpora), 1)}
+    return Identity("tokenizer", settings.recorded() | {"kind": kind}, inputs)
+
+
+def _distinct(corpora: Sequence[Artifact]) -> list[Artifact]:
+    """Neither the order in which corpora are named nor naming one twice changes the result."""
     distinct = {(corpus.name, corpus.fingerprint): corpus for corpus in corpora}
-    corpora = [distinct[key] for key in sorted(distinct)]
-    japanese = any(_language(corpus) == "ja" for corpus in corpora)
-    kind = settings.kind or ("unigram" if japanese else "wordpiece")
+    return [distinct[key] for key in sorted(distinct)]
+
+
+def _train(workspace: Workspace, corpora: Sequence[Artifact], settings: TokenizerSettings) -> Artifact:
+    corpora, identity = _distinct(corpora), tokenizer_identity(corpora, settings)
+    kind, japanese = identity.settings["kind"], "ja" in map(_language, corpora)
 
     def write(folder: Path) -> dict[str, Any]:
         say(f"Training the {kind} tokenizer {settings.name} on {', '.join(corpus.name for corpus in corpora)}.")
@@ -85,8 +94,6 @@ def _train(workspace: Workspace, corpora: Sequence[Artifact], settings: Tokenize
             "corpora": [_fit(tokenizer, corpus, settings.seed) for corpus in corpora],
         }
 
-    inputs = {f"corpus {number}": corpus.as_input() for number, corpus in enumerate(corpora, 1)}
-    identity = Identity("tokenizer", settings.recorded() | {"kind": kind}, inputs)
     artifact = workspace.produce(settings.name, identity, write, overwrite=settings.overwrite)
     say(report.describe(artifact.counts, settings.vocab_size))
     return artifact
