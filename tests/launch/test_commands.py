@@ -73,15 +73,16 @@ def test_the_demo_compares_five_arms_offline(tmp_path, monkeypatch):
     )
     assert done.returncode == 0, done.stderr
     assert all(part in done.stdout for part in ("web+pair", "Average precision", "model-written", "mechanics only"))
+    assert (tmp_path / done.stdout.split()[-1]).read_text().lower().startswith("<!doctype html>")
     sample = tmp_path / "workspace" / "sample" / "demo"
     results = json.loads((sample / "reports" / "demo" / "results.json").read_text())
     assert [row["checkpoint"] for row in results["rows"]] == ["wiki", "web", "causal", "web+web", "web+pair"]
     assert results["sample"]
     assert all(row["average_precision"] > 0.6 for row in results["rows"]), "chance is 0.41"
     assert len({path.read_bytes() for path in sample.glob("runs/*/model/tokenizer.json")}) == 1
-    # The README's next command makes a run called causal too.
+    # The README's next command works on the sample too.
     main(["pretrain", "--corpus", "causal", "--steps", "1", "--workspace", str(tmp_path / "workspace")])
-    assert len(list(tmp_path.rglob("runs/causal/model"))) == 2
+    assert len(list(tmp_path.rglob("runs/*causal/model"))) == 2
 
 
 def test_every_package_is_listed_for_the_wheel():

@@ -1,0 +1,1 @@
+"""`causalbert study`: from raw text to a report, as one recipe says."""

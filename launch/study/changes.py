@@ -1,0 +1,96 @@
+"""What the command line changes in a recipe."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from causalbert.core.errors import SettingsError
+from causalbert.launch.study.mistakes import suggestion
+from causalbert.launch.study.recipe import Section
+from causalbert.launch.study.settings import StudySettings
+from causalbert.launch.study.spelling import NAMED_SECTIONS, key_of, spelled_out
+
+_NARROWER = {
+    "building": ("sources", "corpora"),
+    "pretraining": ("from-scratch", "continuing", "arms"),
+    "finetuning": ("tasks",),
+}
+
+
+def changed(recipe: Section, settings: StudySettings) -> Section:
+    recipe = spelled_out(recipe)
+    _replace_sources(_section(recipe, "sources"), settings.source)
+    _replace_tasks(_section(recipe, "tasks"), settings.data)
+    if settings.name:
+        recipe["name"] = settings.name
+    seeds = [f"{part}.seed={settings.seed}" for part in ("pretraining", "finetuning") if settings.seed is not None]
+    for change in (*seeds, *settings.changes):
+        path, _, text = change.partition("=")
+        try:
+            _assign(recipe, path.split("."), yaml.safe_load(text))
+        except yaml.YAMLError:
+            raise SettingsError(f"--set {change}: the value is no YAML. Quote it, as in key='\"*.gz\"'.") from None
+        recipe = spelled_out(recipe)
+    return {key: value for key, value in recipe.items() if value != {}}
+
+
+def _section(within: Section, key: str) -> Section:
+    section = within.setdefault(key, {})
+    if not isinstance(section, dict):
+        raise SettingsError(f"The recipe's `{key}` is {section!r}, where `name: value` lines are needed.")
+    return section
+
+
+def _replace_sources(sources: Section, given: Sequence[str]) -> None:
+    """How the old source was read says nothing about the new one, so that goes too."""
+    paths: dict[str, list[str]] = {}
+    for name, _, path in (one.partition("=") for one in given):
+        if name not in sources:
+            known = suggestion(name, sources) or f" It has: {', '.join(sources) or 'none'}."
+            raise SettingsError(f"--source: The recipe has no source {name!r}.{known}")
+        paths.setdefault(name, []).append(path)
+    sources |= {name: {"source": listed} for name, listed in paths.items()}
+
+
+def _replace_tasks(tasks: Section, given: Sequence[str]) -> None:
+    folders = [Path(one) for one in given if "=" not in one or Path(one).exists()]
+    if folders:
+        old = dict(tasks)
+        tasks.clear()
+        for folder in folders:
+            name = re.sub(r"[^\w+@-]", "-", folder.resolve().name).lstrip("+@-")
+            if name in tasks:
+                raise SettingsError(f"--data has two folders called {name}. Name the tasks, as in first={folder}.")
+            like = next(iter(old.values())) if len(old) == 1 else old.get(name, {})
+            tasks[name] = like | {"data": str(folder)}
+    for name, _, path in (one.partition("=") for one in given if Path(one) not in folders):
+        _section(tasks, name)["data"] = path
+
+
+def _assign(recipe: Section, path: Sequence[str], value: Any) -> None:
+    is_named = path[0] in NAMED_SECTIONS
+    *parents, key = (part if is_named and depth == 1 else key_of(part) for depth, part in enumerate(path))
+    within = recipe
+    for parent in parents:
+        within = _section(within, parent)
+    if value is not None:
+        within[key] = value
+    elif key in within:
+        del within[key]
+    else:
+        raise SettingsError(f"--set: The recipe has no {'.'.join(path)} to remove.{suggestion(key, within)}")
+    # A value given for all arms or tasks would do nothing where the recipe has one for each.
+    for section in _sections_under(recipe, parents[0]) if len(parents) == 1 else ():
+        section.pop(key, None)
+
+
+def _sections_under(recipe: Section, shared: str) -> list[Section]:
+    sections: list[Section] = []
+    for name in _NARROWER.get(shared, ()):
+        sections += _section(recipe, name).values() if name in NAMED_SECTIONS else [_section(recipe, name)]
+    if shared in ("from-scratch", "continuing"):
+        sections += [arm for arm in _section(recipe, "arms").values() if ("from" in arm) == (shared == "continuing")]
+    return sections

@@ -1,0 +1,76 @@
+"""Finds a recipe, reads it, and writes it out for editing."""
+
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+from typing import Self
+
+import yaml
+
+from causalbert.core.errors import SettingsError
+from causalbert.core.settings import read_yaml
+from causalbert.core.staging import staged_file
+from causalbert.launch.study.changes import changed
+from causalbert.launch.study.mistakes import at, suggestion
+from causalbert.launch.study.paths import anchored
+from causalbert.launch.study.recipe import Recipe, Section
+from causalbert.launch.study.settings import StudySettings
+from causalbert.launch.study.spelling import key_of, spelled_out
+
+SHIPPED = Path(__file__).parents[1] / "recipes"
+
+
+def shipped_recipes() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
+
+
+@dataclass(frozen=True)
+class RecipeFile:
+    path: Path
+    values: Section
+    """With its paths found, and the command line's changes made."""
+    recipe: Recipe
+
+    @classmethod
+    def open(cls, settings: StudySettings) -> Self:
+        path = _find(settings.recipe)
+        written = read_yaml(path)
+        with at(path.name):
+            _refuse_repeated_keys(yaml.compose(path.read_bytes(), yaml.SafeLoader))
+        values = changed(anchored(spelled_out(written), path.parent), settings)
+        with at(path.name):
+            return cls(path, values, Recipe.parse({"name": path.stem}, values))
+
+    def write(self, target: Path) -> None:
+        """The file itself where that would mean the same, since it has comments."""
+        if target.exists():
+            raise SettingsError(f"--write {target} exists already. Choose another file.")
+        text, values = self.path.read_text(encoding="utf-8"), anchored(self.values, Path.cwd())
+        if values != spelled_out(read_yaml(self.path)):
+            opening = "".join(takewhile(lambda line: line.startswith("#"), text.splitlines(keepends=True)))
+            text = opening + yaml.safe_dump(values, allow_unicode=True, sort_keys=False)
+        with staged_file(target) as staging:
+            staging.write_text(text, encoding="utf-8")
+
+
+def _find(reference: str) -> Path:
+    if (path := Path(reference).expanduser()).is_file():
+        return path.absolute()
+    shipped = shipped_recipes()
+    if found := shipped.get(reference.removesuffix(".yaml")):
+        return found
+    raise SettingsError(
+        f"There is no file {reference}, and no such shipped recipe.{suggestion(reference, shipped)} "
+        f"Those are: {', '.join(shipped)}."
+    )
+
+
+def _refuse_repeated_keys(node: yaml.Node | None) -> None:
+    """YAML keeps the last without a word, which would lose an arm that was copied and not renamed."""
+    if isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if key_of(key.value) in seen:
+                raise SettingsError(f"Line {key.start_mark.line + 1} has `{key.value}` for the second time.")
+            seen.add(key_of(key.value))
+            _refuse_repeated_keys(value)
