@@ -1,7 +1,9 @@
 """Rows of the shared task's files, which have no header, or of any table that has one."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,6 +14,7 @@ LABELS = ("NOT", "ERR")
 SEGMENT_LAYOUTS = (("id", "source", "translation"), ("id", "source", "translation", "scores", "label"))
 
 _LINES_ABOVE_HEADER = 20
+_GAPS = re.compile("[ -]+")
 
 
 def rows_of(path: Path, required: Sequence[str], layouts: Sequence[Sequence[str]]) -> list[Row]:
@@ -20,7 +23,8 @@ def rows_of(path: Path, required: Sequence[str], layouts: Sequence[Sequence[str]
     rows = list(read_rows(path, required) if has_names else _unnamed_rows(path, layouts))
     if not rows:
         raise InputError(f"{path} has no rows.")
-    return rows
+    # "Source toxicity" must not be passed over for lack of an underscore.
+    return [replace(row, values={_GAPS.sub("_", name): one for name, one in row.values.items()}) for row in rows]
 
 
 def by_id(rows: Iterable[Row]) -> dict[str, Row]:
@@ -28,6 +32,8 @@ def by_id(rows: Iterable[Row]) -> dict[str, Row]:
     found: dict[str, Row] = {}
     for number, row in enumerate(rows, 1):
         key = str(number if row.values.get("id") is None else row.values["id"]).strip()
+        if not key:
+            raise row.error("the id is empty.")
         if found.setdefault(key, row) is not row:
             raise row.error(f"the id {key!r} is also at {found[key].where}. Each row needs its own.")
     return found

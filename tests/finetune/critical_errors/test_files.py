@@ -43,6 +43,7 @@ def test_the_same_segments_in_several_forms(name, text, tmp_path):
         (OFFICIAL + "8\t\tb\t[0]\tNOT\n", "line 3: `source` must be text"),
         ('1\t"open\tb\t[0]\tNOT\n2\tshut"\tb\t[1]\tERR\n', "line 1: a quote opens here"),
         ("1\ta\tb\n", "A blind file can only be predicted"),
+        (OFFICIAL + "\ta\tb\t[0]\tNOT\n", "line 3: the id is empty"),
         ("\n", "has no rows"),
     ],
 )
@@ -56,7 +57,7 @@ def test_a_fault_is_named_with_its_line(text, message, tmp_path):
     [("toxicity", "80", "from 0 to 1"), ("sentiment", "0,5", "decimal point"), ("entities", "[[0, 9, 1]]", "within")],
 )
 def test_a_users_own_column_is_checked(kind, cell, message, tmp_path):
-    part = Part.read(written(tmp_path / "it.tsv", f"source\ttranslation\tsource_{kind}\na\tb\t{cell}\n"), "en-de")
+    part = Part.read(written(tmp_path / "it.tsv", f"source\ttranslation\tSource {kind}\na\tb\t{cell}\n"), "en-de")
     with pytest.raises(InputError, match=f"line 2: .*{message}"):
         part.brought(kind, "source")
 
