@@ -49,8 +49,10 @@ class Classifier:
     ) -> Self:
         """By its name in the workspace, its folder or its hub id. So is `background`, the corpus it retrieves from."""
         home = Workspace(Path(workspace))
-        folder = home.open("classifier", str(reference)).path
-        design = Design.read(folder)
+        artifact = home.open("classifier", str(reference))
+        if "method" not in artifact.settings:
+            raise ArtifactError(f"{reference} detects translation errors. Use it with `causalbert ced predict`.")
+        folder, design = artifact.path, Design.read(artifact.path)
         knowledge = Knowledge.as_in_training(home, design, str(background) if background else None)
         return cls(Inputs(design, Tokenizer.load(folder), knowledge), read_tensors(folder / WEIGHTS_FILE), precision)
 

@@ -1,6 +1,5 @@
 """Fine-tunes a checkpoint, scores the result and saves it."""
 
-import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,9 @@ from typing import Any
 from causalbert.core.artifacts import Artifact, write_json
 from causalbert.core.encoder.weights import Weights
 from causalbert.core.progress import say
-from causalbert.core.staging import remove_folder
-from causalbert.core.training.metrics_log import METRICS_FILE, check_trackers
+from causalbert.core.training.metrics_log import check_trackers
 from causalbert.core.training.processes import Processes
-from causalbert.core.workspace import Workspace
+from causalbert.core.workspace import Workspace, Writer
 from causalbert.finetune.agreement import ANNOTATORS_FILE, agreement
 from causalbert.finetune.card import classifier_card
 from causalbert.finetune.causality.methods import METHODS, annotators_for
@@ -22,6 +20,7 @@ from causalbert.finetune.labels import gold_labels
 from causalbert.finetune.learning import learn
 from causalbert.finetune.metrics import Scores, best_threshold, score
 from causalbert.finetune.prediction import predictions_file, probabilities_of, write_predictions
+from causalbert.finetune.producing import produce_classifier
 from causalbert.finetune.search import search
 from causalbert.finetune.settings import FinetuneSettings, TuningSettings
 from causalbert.finetune.splits import Splits
@@ -53,33 +52,14 @@ def read_splits(settings: TuningSettings) -> Splits:
 
 
 def run_task(task: Task, processes: Processes) -> Artifact:
-    settings, identity, workspace = task.settings, task.identity, Workspace(task.settings.workspace)
-    folder = workspace.folder("classifier", settings.name)
-    scratch = workspace.cache_folder(replace(identity, kind="finetuning"))
-    with processes.first_holds(workspace.lock(scratch, wait=False)):
-        classifier = processes.on_first(lambda: workspace.reusable(folder, identity, overwrite=settings.overwrite))
-        if classifier:
-            say(f"Reusing {folder}.")
-        else:
-            trials = search(task, processes)
-            tuning = trials[0].tuning if trials else task.tuning
-            inputs, weights = learn(task, tuning, processes, scratch)
-            searched = [vars(trial.tuning) | {"average_precision": trial.average_precision} for trial in trials]
+    def train(scratch: Path) -> Writer:
+        trials = search(task, processes)
+        tuning = trials[0].tuning if trials else task.tuning
+        inputs, weights = learn(task, tuning, processes, scratch)
+        searched = [vars(trial.tuning) | {"average_precision": trial.average_precision} for trial in trials]
+        return lambda folder: _write(task, inputs, weights, folder) | {"tuning": vars(tuning), "search": searched}
 
-            def write(staging: Path) -> dict[str, Any]:
-                shutil.copy(scratch / METRICS_FILE, staging)
-                if (scratch / "logs").exists():
-                    shutil.copytree(scratch / "logs", staging / "logs")
-                return _write(task, inputs, weights, staging) | {"tuning": vars(tuning), "search": searched}
-
-            def save() -> Artifact:
-                saved = workspace.produce(
-                    settings.name, identity, write, card=classifier_card, overwrite=settings.overwrite
-                )
-                remove_folder(scratch)
-                return saved
-
-            classifier = processes.on_first(save)
+    classifier = produce_classifier(task.settings.name, task.identity, task.settings, processes, train, classifier_card)
     for part, scores in classifier.counts["metrics"].items():
         say(f"  {part}: {Scores(**scores)}")
     if chosen := " and ".join(classifier.counts["chosen_on_dev"]):

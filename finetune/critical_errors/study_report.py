@@ -13,9 +13,7 @@ from causalbert.finetune.critical_errors.features import FEATURES
 from causalbert.finetune.critical_errors.paper import published
 from causalbert.finetune.critical_errors.segments import Part
 from causalbert.finetune.report.blocks import Block, Column, Commands, Paragraph, Strong, filled_table, section
-from causalbert.finetune.report.to_html import to_html
-from causalbert.finetune.report.to_latex import to_latex
-from causalbert.finetune.report.to_markdown import to_markdown
+from causalbert.finetune.report.files import write_formats
 from causalbert.finetune.report.to_terminal import to_terminal
 from causalbert.finetune.significance import Bootstrap, matthews_correlation
 
@@ -91,8 +89,7 @@ class StudyReport:
         write_json(folder / "results.json", saved | {"warnings": self.notes})
         blocks = [*self._remarks(), *(one for pair in self._pairs for one in section(pair, 2, [self._table(pair)]))]
         blocks += section("To reproduce it", 2, [Commands([self.command])])
-        for suffix, render in (("html", to_html), ("md", to_markdown), ("tex", to_latex)):
-            (folder / f"report.{suffix}").write_text(render(self.name, blocks), encoding="utf-8")
+        write_formats(self.name, blocks, folder)
 
     def __rich__(self) -> Group:
         tables = [block for pair in self._pairs for block in (Paragraph(pair, "answer"), self._table(pair))]

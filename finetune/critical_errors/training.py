@@ -2,15 +2,15 @@
 
 import shutil
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from causalbert.core.artifacts import Artifact
 from causalbert.core.progress import say
-from causalbert.core.staging import remove_folder
-from causalbert.core.training.metrics_log import METRICS_FILE, check_trackers
+from causalbert.core.training.metrics_log import check_trackers
 from causalbert.core.training.processes import Processes
-from causalbert.core.workspace import Workspace
+from causalbert.core.workspace import Workspace, Writer
 from causalbert.finetune.critical_errors.best_epoch import BestEpoch
 from causalbert.finetune.critical_errors.card import detector_card
 from causalbert.finetune.critical_errors.data import Data
@@ -18,6 +18,7 @@ from causalbert.finetune.critical_errors.extraction import Extractor
 from causalbert.finetune.critical_errors.predictions import say_dev_results, write_dev_results
 from causalbert.finetune.critical_errors.settings import TrainSettings, TuningSettings
 from causalbert.finetune.critical_errors.task import Task
+from causalbert.finetune.producing import produce_classifier
 from causalbert.tokenizer.checkpoint import Checkpoint
 
 
@@ -40,46 +41,29 @@ def open_inputs(settings: TuningSettings) -> tuple[Checkpoint, Data, Extractor]:
 
 
 def run_task(task: Task, processes: Processes) -> Artifact:
-    settings, identity, workspace = task.settings, task.identity, Workspace(task.settings.workspace)
-    folder = workspace.folder("classifier", settings.name)
-    scratch = workspace.cache_folder(replace(identity, kind="finetuning"))
-    with processes.first_holds(workspace.lock(scratch, wait=False)):
-        if detector := processes.on_first(lambda: workspace.reusable(folder, identity, overwrite=settings.overwrite)):
-            say(f"Reusing {folder}.")
-        else:
-            dev = [(part, task.encoded(part)) for part in task.data.each("dev")]
-            keeper, fit = BestEpoch(scratch, settings, task.design, dev), task.fit()
-            replace(fit, after_epoch=keeper.consider).run(processes, scratch)
-            cut = int(fit.epochs.sequences.per_sequence["is_cut"].sum())
-            detector = processes.on_first(lambda: _save(task, keeper, cut))
+    def train(scratch: Path) -> Writer:
+        dev = [(part, task.encoded(part)) for part in task.data.each("dev")]
+        keeper, fit = BestEpoch(scratch, task.settings, task.design, dev), task.fit()
+        replace(fit, after_epoch=keeper.consider).run(processes, scratch)
+        return partial(_write, task, keeper, int(fit.epochs.sequences.per_sequence["is_cut"].sum()))
+
+    detector = produce_classifier(task.settings.name, task.identity, task.settings, processes, train, detector_card)
     say_dev_results(detector)
     return detector
 
 
-def _save(task: Task, keeper: BestEpoch, cut: int) -> Artifact:
-    settings, best, scratch = task.settings, keeper.best, keeper.folder
-
-    def write(folder: Path) -> dict[str, Any]:
-        for file in (keeper.weights_file, scratch / METRICS_FILE):
-            shutil.copy(file, folder)
-        if (scratch / "logs").exists():
-            shutil.copytree(scratch / "logs", folder / "logs")
-        task.design.write(folder)
-        task.checkpoint.tokenizer.save(folder, task.design.max_length)
-        return write_dev_results(task.data.each("dev"), best.verdicts, folder) | {
-            "chosen_on_dev": ["epoch"] * (settings.epochs > 1) + ["threshold"] * settings.tune_threshold,
-            "best_epoch": best.number,
-            "mcc_by_epoch": [epoch.mcc for epoch in keeper.epochs()],
-            "parameters": best.parameters,
-            "train": {
-                one.pair: {"segments": len(one), "errors": int(one.labels.sum())} for one in task.data.each("train")
-            },
-            "cut_short": cut,
-            "max_length": task.design.max_length,
-            "lineage": task.checkpoint.lineage,
-        }
-
-    workspace = Workspace(settings.workspace)
-    saved = workspace.produce(settings.name, task.identity, write, card=detector_card, overwrite=settings.overwrite)
-    remove_folder(scratch)
-    return saved
+def _write(task: Task, keeper: BestEpoch, cut: int, folder: Path) -> dict[str, Any]:
+    settings, best = task.settings, keeper.best
+    shutil.copy(keeper.weights_file, folder)
+    task.design.write(folder)
+    task.checkpoint.tokenizer.save(folder, task.design.max_length)
+    return write_dev_results(task.data.each("dev"), best.verdicts, folder) | {
+        "chosen_on_dev": ["epoch"] * (settings.epochs > 1) + ["threshold"] * settings.tune_threshold,
+        "best_epoch": best.number,
+        "mcc_by_epoch": [epoch.mcc for epoch in keeper.epochs()],
+        "parameters": best.parameters,
+        "train": {one.pair: {"segments": len(one), "errors": int(one.labels.sum())} for one in task.data.each("train")},
+        "cut_short": cut,
+        "max_length": task.design.max_length,
+        "lineage": task.checkpoint.lineage,
+    }

@@ -14,14 +14,10 @@ from causalbert.finetune.report import curves, score_tables, setup_tables
 from causalbert.finetune.report.answer import differences_of, opening
 from causalbert.finetune.report.blocks import Block, Commands, section
 from causalbert.finetune.report.examples import disagreements
+from causalbert.finetune.report.files import write_formats
 from causalbert.finetune.report.findings import Findings
 from causalbert.finetune.report.results import results
-from causalbert.finetune.report.to_html import to_html
-from causalbert.finetune.report.to_latex import to_latex
-from causalbert.finetune.report.to_markdown import to_markdown
 from causalbert.finetune.report.to_terminal import to_terminal
-
-_FORMATS = {"report.html": to_html, "report.md": to_markdown, "report.tex": to_latex}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,9 +55,7 @@ class Report:
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         write_json(folder / "results.json", self.results)
-        blocks = self._in_full()
-        for file, render in _FORMATS.items():
-            (folder / file).write_text(render(self.name, blocks), encoding="utf-8", errors="backslashreplace")
+        write_formats(self.name, self._in_full(), folder)
 
     def __rich__(self) -> Group:
         """The answer comes last, where a terminal leaves the eye."""
