@@ -91,7 +91,7 @@ def main():
     firsts = {
         method: [batch for batch, _ in islice(fit.epochs.batches(0), arguments.steps)] for method, fit in fits.items()
     }
-    counts = {method: sum((one.per_sequence["members"] >= 0).sum() for one in firsts[method]) for method in fits}
+    counts = {method: sum(one.items.tokens if one.items else len(one) for one in firsts[method]) for method in fits}
     batches = [padded_batch(batch, checkpoint.tokenizer.pad_id) for batch in firsts["vanilla"]]
     trainers = {"transformers.Trainer": lambda: counts["vanilla"] / trainer_seconds(checkpoint.folder, batches)}
     for method, fit in fits.items():

@@ -2,8 +2,8 @@
 
     python benchmarks/storylines.py DATA
 
-DATA holds Crowdsourcing-StoryLines as candidates, whose ids start with their topic's number. Both methods get the
-same search, by cross-validation over the topics of train and dev. It resumes where it was stopped.
+DATA holds Crowdsourcing-StoryLines as candidates, whose ids start with their topic's number. Both methods get a
+search of the same size, by cross-validation over the topics of train and dev. It resumes where it was stopped.
 """
 
 import argparse
@@ -21,7 +21,11 @@ from causalbert.finetune.significance import paired_difference
 from causalbert.finetune.splits import Splits
 from causalbert.tokenizer.checkpoint import Checkpoint
 
-SEARCH = {"search": True, "search_folds": 3, "search_epochs": [1, 3], "search_rates": [5e-5, 1.5e-4]}
+# Four trials each. An epoch of crowd costs a tenth of vanilla's, so vanilla's search has the more time.
+GRIDS = {
+    "vanilla": {"search_epochs": [1, 3], "search_rates": [5e-5, 1.5e-4]},
+    "crowd": {"search_epochs": [4, 6], "search_rates": [1e-4, 1.5e-4]},
+}
 STEPS = [("vanilla", "judgments"), ("crowd", "labels"), ("crowd", "votes"), ("crowd", "judgments")]
 
 
@@ -62,7 +66,9 @@ def main():
 
     outcomes = {}
     for method in [arguments.only] if arguments.only else ["vanilla", "crowd"]:
-        outcome = outcomes[method, "judgments"] = run(arguments, method, "judgments", SEARCH)
+        outcome = outcomes[method, "judgments"] = run(
+            arguments, method, "judgments", {"search": True, "search_folds": 3, **GRIDS[method]}
+        )
         chosen = outcome.arms[0].runs[0].classifiers[0].counts["tuning"]
         for keep in ("labels", "votes") if method == "crowd" else ():
             outcomes[method, keep] = run(arguments, method, keep, chosen)

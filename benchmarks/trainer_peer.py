@@ -16,7 +16,7 @@ def padded_batch(batch, pad_id, with_segments=False):
     columns = {"input_ids": (batch.per_token["ids"], pad_id), "attention_mask": (1, 0)}
     if with_segments:
         columns["token_type_ids"] = (batch.per_token["segments"], 0)
-    arrays = {"labels": batch.per_sequence["labels"].ravel().astype(np.int64)}
+    arrays = {"labels": batch.per_sequence["labels"].astype(np.int64)}
     for name, (values, padding) in columns.items():
         arrays[name] = np.full(is_real.shape, padding)
         arrays[name][is_real] = values

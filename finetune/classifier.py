@@ -22,7 +22,7 @@ from causalbert.finetune.design import Design
 from causalbert.finetune.inference import Inference
 from causalbert.finetune.inputs import Inputs
 from causalbert.finetune.knowledge import Knowledge
-from causalbert.finetune.slots import Slots
+from causalbert.finetune.shared_texts import by_text
 from causalbert.tokenizer.loading import Tokenizer
 
 Prediction = dict[str, Any]
@@ -97,14 +97,17 @@ class Classifier:
 
     def _opinions(self, sequences: Sequences, fields: Sequence[str]) -> dict[str, NDArray[np.float32]]:
         """These fields of `Opinion`, with a row for each sequence."""
-        slots = Slots.of(sequences, shared=METHODS[self.design.method].reads_text_once)
+        if METHODS[self.design.method].reads_text_once:
+            read = by_text(sequences)
+        else:
+            read = sequences.with_per_sequence(members=np.arange(len(sequences)))
         columns: dict[str, NDArray[np.float32]] = {}
-        for batch, opinion in self._inference.run(self.model.opinion, slots.sequences):
-            members = batch.per_sequence["members"].ravel()
+        for batch, opinion in self._inference.run(self.model.opinion, read):
+            members = batch.items.per_token["members"] if batch.items else batch.per_sequence["members"]
             for name in fields:
                 values: torch.Tensor = getattr(opinion, name)
                 column = columns.setdefault(name, np.empty((len(sequences), *values.shape[1:]), np.float32))
-                column[members[members >= 0]] = values.cpu().numpy()[members >= 0]
+                column[members] = values[: len(members)].cpu().numpy()
         return columns
 
 

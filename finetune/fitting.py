@@ -23,7 +23,7 @@ from causalbert.core.training.settings import TrainingSettings
 @dataclass(frozen=True, kw_only=True)
 class Epochs:
     sequences: Sequences
-    """With `weights` for each sequence, or for each of its candidates. A batch's are scaled to sum to 1."""
+    """With `weights` for each sequence, or for each of its items. A batch's are scaled to sum to 1."""
     count: int
     batch_size: int
     seed: int
@@ -45,9 +45,15 @@ class Epochs:
         for epoch in range(first_epoch, self.count):
             order = self.order(epoch)
             for start in range(skip * self.batch_size if epoch == first_epoch else 0, len(order), self.batch_size):
-                batch = self.sequences.take(order[start : start + self.batch_size])
-                weights = batch.per_sequence["weights"]
-                yield batch.with_per_sequence(weights=(weights / weights.sum()).astype(np.float32)), None
+                yield _with_weights_summing_to_one(self.sequences.take(order[start : start + self.batch_size])), None
+
+
+def _with_weights_summing_to_one(batch: Sequences) -> Sequences:
+    weights = batch.items.per_token["weights"] if batch.items else batch.per_sequence["weights"]
+    weights = (weights / weights.sum()).astype(np.float32)
+    if batch.items:
+        return replace(batch, items=batch.items.with_per_token(weights=weights))
+    return batch.with_per_sequence(weights=weights)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +83,7 @@ class Fit:
             self,
             config=replace(self.config, vocab_size=len(used)),
             pretrained=self.pretrained | {WORDS: words[rows]},
-            epochs=replace(self.epochs, sequences=replace(sequences, per_token={**sequences.per_token, "ids": ids})),
+            epochs=replace(self.epochs, sequences=sequences.with_per_token(ids=ids)),
         )
 
         def whole(weights: Weights, steps: int) -> Weights:

@@ -14,12 +14,15 @@ from causalbert.finetune.fitting import Epochs, Fit
 from causalbert.finetune.inputs import Inputs
 from causalbert.finetune.task import Task, Tuning
 
+_FEWEST_TEXTS_IN_A_BATCH = 4
+
 
 def fit_for(task: Task, tuning: Tuning) -> Fit:
     settings, design = task.settings, tuned_inputs(task, tuning).design
-    sequences = task.slots.for_training()
+    sequences = task.weighted
     # Where a sequence holds several candidates, a batch has --batch-size of them on average.
-    batch_size = max(1, round(settings.batch_size * len(sequences) / len(task.train)))
+    texts = round(settings.batch_size * len(sequences) / len(task.train))
+    batch_size = min(settings.batch_size, max(_FEWEST_TEXTS_IN_A_BATCH, texts))
     pretrained = read_encoder(task.checkpoint.folder, task.checkpoint.config)
     return Fit(
         title=f"{settings.name} ({settings.method} on {task.checkpoint.input.name}, {tuning})",

@@ -18,7 +18,7 @@ from causalbert.finetune.inputs import Inputs
 from causalbert.finetune.knowledge import Knowledge
 from causalbert.finetune.labels import Labelled, gold_labels
 from causalbert.finetune.settings import FinetuneSettings
-from causalbert.finetune.slots import Slots
+from causalbert.finetune.shared_texts import by_text_for_training
 from causalbert.finetune.splits import Splits
 from causalbert.tokenizer.checkpoint import Checkpoint
 
@@ -95,8 +95,11 @@ class Task:
         )
 
     @property
-    def slots(self) -> Slots:
-        return Slots.of(self.train, shared=METHODS[self.settings.method].reads_text_once)
+    def weighted(self) -> Sequences:
+        """The training candidates, as the method reads them."""
+        if METHODS[self.settings.method].reads_text_once:
+            return by_text_for_training(self.train)
+        return self.train.with_per_sequence(weights=np.ones(len(self.train)))
 
     @property
     def identity(self) -> Identity:

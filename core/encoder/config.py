@@ -141,6 +141,7 @@ def _described_by_transformers(folder: Path) -> dict[str, Any]:
         "model_type": model_type,
         "vocab_size": config.vocab_size,
         "hidden_size": config.hidden_size,
+        "num_hidden_layers": config.num_hidden_layers,
         # A table such as RoBERTa's 514 rows has two that no token can use.
         "max_position_embeddings": positions - 2 * (positions % 8 == 2),
         "type_vocab_size": getattr(config, "type_vocab_size", 0),

@@ -1,5 +1,9 @@
 """BERT's encoder over a packed row: no padding, and a last layer that is computed only where it is read."""
 
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -71,18 +75,21 @@ class LastLayer(Layer):
         return self._transform(x, attention, F.linear(x, weights[0], biases[0]).unflatten(1, self.heads), keys, values)
 
 
-class BaseEncoder(nn.Module):
-    """Called with a batch, and features [tokens, `config.word_size`] to add to its embeddings, if there are any.
-
-    Returns the last hidden states at `batch["reads"]`.
-    """
-
+class BaseEncoder(nn.Module, ABC):
     pooler: nn.Linear
 
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
         self.config = config
         self.recompute_activations = False
+
+    @abstractmethod
+    def states(self, batch: Packed, features: Tensor | None = None) -> Iterator[Tensor]:
+        """Each layer's output, [tokens, hidden]. The last layer's is only at `batch["reads"]`."""
+
+    def forward(self, batch: Packed, features: Tensor | None = None) -> Tensor:
+        """The last hidden states at `batch["reads"]`. `features` [tokens, word size] are added to the embeddings."""
+        return deque(self.states(batch, features), maxlen=1).pop()
 
     def pool(self, hidden: Tensor, batch: Packed) -> Tensor:
         """BERT's summary of each real sequence, [sequences, hidden], from the output of `forward`."""
@@ -96,7 +103,7 @@ class Encoder(BaseEncoder):
         self.layers = nn.ModuleList([*(Layer(config) for _ in range(config.num_hidden_layers - 1)), LastLayer(config)])
         self.pooler = nn.Linear(config.hidden_size, config.hidden_size)
 
-    def forward(self, batch: Packed, features: Tensor | None = None) -> Tensor:
+    def states(self, batch: Packed, features: Tensor | None = None) -> Iterator[Tensor]:
         x: Tensor = self.embeddings(batch["ids"], batch["positions"], batch["segments"], features)
         everywhere, at_reads = (self._attention(batch, queries, x) for queries in ("starts", "read_starts"))
         for layer in self.layers:
@@ -105,7 +112,7 @@ class Encoder(BaseEncoder):
                 x = checkpoint(layer, x, *arguments, use_reentrant=False)
             else:
                 x = layer(x, *arguments)
-        return x
+            yield x
 
     def _attention(self, batch: Packed, queries: str, x: Tensor) -> Attention:
         if has_flash_attention(x.device, x.dtype, self.config.head_size):

@@ -1,11 +1,12 @@
 """Packs sequences into the one row of tokens that the encoder reads."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from causalbert.core.encoder.sequences import Integers, Sequences, offsets, ranges
@@ -18,7 +19,8 @@ class Packed:
     """The real sequences come first. A few filler sequences, zero in every per-token array, round the row up.
 
     Beside a `Sequences`' own arrays it holds `positions` [tokens], `starts` [sequences + 1], `reads` [reads], which
-    are the tokens to compute the last layer for, and `read_starts` [sequences + 1].
+    are the tokens to compute the last layer for, and `read_starts` [sequences + 1]. Items are rounded up
+    with zeros too, and `owners` [items] has each one's sequence.
     """
 
     tensors: dict[str, Tensor]
@@ -62,15 +64,22 @@ def pack(sequences: Sequences) -> Packed:
     spare = int(filler_lengths.sum())
 
     arrays = {
-        **{name: np.concatenate((one, np.zeros(spare, one.dtype))) for name, one in sequences.per_token.items()},
+        **_with_zeros(sequences.per_token, spare),
         **sequences.per_sequence,
         "positions": np.concatenate((ranges(0, sequences.lengths), np.zeros(spare, np.int64))),
         "starts": offsets(lengths).astype(np.int32),
         "reads": np.concatenate((reads, np.repeat(filler_starts, filler_reads))),
         "read_starts": offsets(np.concatenate((np.diff(reads.searchsorted(starts)), filler_reads))).astype(np.int32),
     }
+    if items := sequences.items:
+        owners = np.repeat(np.arange(len(items)), items.lengths)
+        arrays |= _with_zeros({**items.per_token, "owners": owners}, -items.tokens % 32)
     tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
     return Packed(tensors, len(sequences), _round_up(int(lengths.max()), _ATTENTION_TILE))
+
+
+def _with_zeros(arrays: Mapping[str, NDArray[Any]], spare: int) -> dict[str, NDArray[Any]]:
+    return {name: np.concatenate((one, np.zeros((spare, *one.shape[1:]), one.dtype))) for name, one in arrays.items()}
 
 
 def _spare(used: int, granule: int, fillers: int) -> Integers:

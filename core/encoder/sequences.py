@@ -16,6 +16,8 @@ class Sequences:
     per_token: Mapping[str, NDArray[Any]]
     """Holds `ids`, `segments`, and `read`, which marks the tokens whose output is needed. A first token always is."""
     per_sequence: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    items: "Sequences | None" = None
+    """Where each sequence has several things to judge: its `lengths` count them, and `per_token` describes them."""
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -30,16 +32,21 @@ class Sequences:
             self.lengths[rows],
             {name: values[tokens] for name, values in self.per_token.items()},
             {name: values[rows] for name, values in self.per_sequence.items()},
+            None if self.items is None else self.items.take(rows),
         )
 
     def chunks(self, size: int) -> list[Self]:
         return [self.take(np.arange(start, min(start + size, len(self)))) for start in range(0, len(self), size)]
+
+    def with_per_token(self, **arrays: NDArray[Any]) -> Self:
+        return replace(self, per_token={**self.per_token, **arrays})
 
     def with_per_sequence(self, **arrays: NDArray[Any]) -> Self:
         return replace(self, per_sequence={**self.per_sequence, **arrays})
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
+        assert all(part.items is None for part in parts)
         return cls(
             np.concatenate([part.lengths for part in parts]),
             {name: np.concatenate([part.per_token[name] for part in parts]) for name in parts[0].per_token},

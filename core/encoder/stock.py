@@ -1,5 +1,6 @@
 """Any other encoder that transformers knows, behind the packed encoder's interface. It pads, and so is slower."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
@@ -46,7 +47,7 @@ class StockEncoder(BaseEncoder):
         self.model.pooler = None
         self.pooler = nn.Linear(config.hidden_size, config.hidden_size)
 
-    def forward(self, batch: Packed, features: Tensor | None = None) -> Tensor:
+    def states(self, batch: Packed, features: Tensor | None = None) -> Iterator[Tensor]:
         if self.recompute_activations:
             # The method has been renamed within transformers 5.
             name = "activation" if hasattr(self.model, "activation_checkpointing_enable") else "gradient"
@@ -62,5 +63,6 @@ class StockEncoder(BaseEncoder):
         inputs = {"inputs_embeds": padded(words if features is None else words + features)}
         if self.config.type_vocab_size > 1:
             inputs["token_type_ids"] = padded(batch["segments"])
-        hidden: Tensor = self.model(**inputs, attention_mask=is_real.long()).last_hidden_state
-        return hidden[is_real].index_select(0, batch["reads"])
+        output = self.model(**inputs, attention_mask=is_real.long(), output_hidden_states=True)
+        yield from (hidden[is_real] for hidden in output.hidden_states[-self.config.num_hidden_layers : -1])
+        yield output.last_hidden_state[is_real].index_select(0, batch["reads"])

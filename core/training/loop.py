@@ -103,8 +103,8 @@ class _Run:
                     self._visit(self.job.visit)
                 if is_last:
                     self._end()
-                else:
-                    self._save_or_stop(stop)
+                # Also after the last step, or a caller with more runs to make would never hear of a signal.
+                self._save_or_stop(stop)
         weights = self.engine.step.state().weights
         self.processes.on_first(lambda: require_finite(weights, progress.step))
         return weights, progress
@@ -187,7 +187,7 @@ class _Run:
         wishes = [bool(stop), every is None and time.perf_counter() - self.last_save > _SECONDS_BETWEEN_SAVES]
         if self.processes.count > 1:
             # Processes hear signals and clocks at different steps, so they vote. On GPUs a vote stalls the host.
-            vote = self.processes.device.type == "cpu" or self._is_due(10)
+            vote = self.processes.device.type == "cpu" or self._is_due(10) or self.progress.step == self.steps
             wishes = self.processes.sum(torch.tensor(wishes).int()).bool().tolist() if vote else [False, False]
         stopping, time_to_save = wishes
         if stopping or time_to_save or self._is_due(every):

@@ -31,7 +31,7 @@ class _Habits:
 
 class Crowd(CausalityModel):
     # An annotator's two numbers are learned from the few batches that they appear in.
-    rate_multipliers: ClassVar = {"reader.": 20.0, "reader.encoder.": 1.0, "annotators.": 200.0}
+    rate_multipliers: ClassVar = {"reader.": 10.0, "reader.encoder.": 1.0, "annotators.": 100.0}
 
     def __init__(self, design: Design) -> None:
         super().__init__(design)

@@ -94,7 +94,7 @@ METHODS = {
         learns_unreliability=True,
         reads_text_once=True,
         tunes_threshold=True,
-        learning_rate=5e-5,
+        learning_rate=1e-4,
     ),
 }
 

@@ -1,4 +1,4 @@
-"""What every causality model offers. Tensors here have one row for each of a batch's slots (see `Slots`)."""
+"""What every causality model offers."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -27,9 +27,7 @@ class Targets:
 
     @classmethod
     def of(cls, batch: Packed) -> Self:
-        labels, votes, judges, judgments = (
-            batch[name].flatten(0, 1).long() for name in ("labels", "votes", "judges", "judgments")
-        )
+        labels, votes, judges, judgments = (batch[name].long() for name in ("labels", "votes", "judges", "judgments"))
         return cls(labels, votes, judges.clamp(min=0), judgments, judges >= 0)
 
     def of_judges(self, by_annotator: Tensor) -> Tensor:
@@ -65,7 +63,7 @@ class CausalityModel(nn.Module, ABC):
     def opinion(self, batch: Packed) -> Opinion: ...
 
     def forward(self, batch: Packed) -> Terms:
-        weights = batch["weights"].flatten()
+        weights = batch["weights"]
         return {name: (losses * weights).sum() for name, losses in self.losses(batch, Targets.of(batch)).items()}
 
 

@@ -42,15 +42,15 @@ class SpanReader(nn.Module):
         size = config.hidden_size
         self.encoder = encoder_for(config)
         del self.encoder.pooler
+        self.layer_logits = nn.Parameter(torch.zeros(config.num_hidden_layers))
         self.features, self.distances = nn.Linear(_FEATURES * size, size), nn.Embedding(2 * _DISTANCES, size)
         self.mentions, self.rivals, self.head = nn.Linear(size, 1), nn.Linear(1, size), nn.Linear(size, 1)
 
     def forward(self, batch: Packed) -> Reading:
         """Every real token must be read."""
-        hidden, starts = self.encoder(batch), batch["starts"][: batch.size + 1].long()
-        hidden = F.pad(hidden, (0, 0, 0, len(batch["ids"]) - len(hidden)))  # The fillers differ in number.
-        bounds = (batch["bounds"] + starts[:-1, None, None, None]).flatten(0, 1)
-        text = torch.stack((starts[:-1] + 1, starts[1:] - 1), 1).repeat_interleave(batch["bounds"].shape[1], 0)
+        hidden, starts = self._mixed_states(batch), batch["starts"][: batch.size + 1].long()
+        bounds = batch["bounds"] + starts[batch["owners"], None, None]
+        text = torch.stack((starts[:-1] + 1, starts[1:] - 1), 1)[batch["owners"]]
         has_spans = bounds[:, 1, 1] > bounds[:, 1, 0]
         # Without spans, the text stands for both predicates.
         bounds[:, 1::2] = torch.where(has_spans[:, None, None], bounds[:, 1::2], text[:, None])
@@ -61,7 +61,7 @@ class SpanReader(nn.Module):
         states, probability = _Sums(hidden), self.encoder.config.hidden_dropout_prob * self.training
         causes, effects = states.mean(bounds[:, 0], cause), states.mean(bounds[:, 2], effect)
         features = torch.cat((causes, effects, causes * effects, states.mean(between), states.mean(text)), 1)
-        mixed = self.features(dropout(features.to(hidden.dtype), probability))
+        mixed = self.features(dropout(features.to(self.head.weight.dtype), probability))
         distance = (2 * torch.log2(1 + between.diff()[:, 0])).long().clamp(max=_DISTANCES - 1)
         mixed = mixed + _DISTANCE_GAIN * self.distances(distance + _DISTANCES * (cause[:, 0] < effect[:, 0]))
         # In bf16, many candidates would tie, which blurs their ranking. These last products cost nothing.
@@ -74,6 +74,15 @@ class SpanReader(nn.Module):
             mixed = mixed.to(dtype) + self.rivals((others.clamp(min=0) + 0.3).log().to(dtype))
             logits = self.head(dropout(F.gelu(mixed), probability)).float() - _RARE / 2
         return Reading(logits[:, 0], mention_logits[:, 0], text, has_spans)
+
+    def _mixed_states(self, batch: Packed) -> Tensor:
+        """[tokens, hidden]. Lower layers know more about single words than the last, which pre-training has bent."""
+        tokens = len(batch["ids"])
+        mixed = torch.zeros((), device=self.layer_logits.device)
+        for weight, states in zip(self.layer_logits.softmax(0), self.encoder.states(batch), strict=True):
+            # The last layer has another number of fillers.
+            mixed = mixed + weight * F.pad(states, (0, 0, 0, tokens - len(states))).float()
+        return F.layer_norm(mixed, mixed.shape[1:])
 
 
 class _Sums:

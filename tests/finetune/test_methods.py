@@ -1,6 +1,5 @@
 import json
 import re
-from dataclasses import replace
 from math import exp, log
 
 import numpy as np
@@ -9,12 +8,14 @@ import torch
 from transformers import BertModel
 
 from causalbert.core.encoder.packing import Packed, pack
+from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.errors import InputError
 from causalbert.finetune.causality.methods import METHODS
 from causalbert.finetune.causality.model import Targets
 from causalbert.finetune.classifier import Classifier
 from causalbert.finetune.encoding import PARTS
 from causalbert.finetune.metrics import best_threshold, score
+from causalbert.finetune.shared_texts import by_text, by_text_for_training
 from support import padded
 from tuning import DATA, changed_data, rows_of, start_of, task_of, tune
 
@@ -34,7 +35,7 @@ def one_candidate(label, judgments):
         "judgments": given + [0] * filler,
         "weights": 1.0,
     }
-    return Packed({name: torch.tensor([[value]]) for name, value in columns.items()}, 1, 1)
+    return Packed({name: torch.tensor([value]) for name, value in columns.items()}, 1, 1)
 
 
 def terms_of(model, batch):
@@ -126,7 +127,7 @@ def test_committees_worked_by_hand(method, encoders, likelihood, checkpoint):
 
 def test_where_judgments_have_gaps_heads_start_as_one_and_a_gap_teaches_nothing(checkpoint, gappy):
     model, batch = start_of(task_of(checkpoint, gappy, method="single"))
-    only_by_a = batch.take(np.flatnonzero(batch.per_sequence["judges"][:, 0, 1] < 0))
+    only_by_a = batch.take(np.flatnonzero(batch.per_sequence["judges"][:, 1] < 0))
     yes = model.opinion(pack(only_by_a)).judgments
     assert yes[:, 0].equal(yes[:, 1])
     model(pack(only_by_a))["loss"].backward()
@@ -172,9 +173,11 @@ def test_crowd_reads_stock_berts_states_at_the_spans(checkpoint):
     (model, _), stock = start_of(task), BertModel.from_pretrained(checkpoint)
     first, seen = task.train.take(np.arange(5)), []
     model.reader.features.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
-    model.opinion(pack(replace(task, train=first).slots.sequences))
-    for features, one in zip(seen[0], first.chunks(1), strict=True):
-        states, parts = stock(**padded(one)).last_hidden_state[0], one.per_token["parts"]
+    model.opinion(pack(by_text(first)))
+    for features, one in zip(seen[0][:5], first.chunks(1), strict=True):
+        layers = stock(**padded(one), output_hidden_states=True).hidden_states[1:]
+        states, parts = torch.cat(layers).mean(0), one.per_token["parts"]
+        states = torch.nn.functional.layer_norm(states, states.shape[1:])
         cause, between, effect = (states[parts == PARTS.index(name) + 1].mean(0) for name in PARTS[1:4])
         torch.testing.assert_close(features, torch.cat((cause, effect, cause * effect, between, states[1:-1].mean(0))))
 
@@ -185,10 +188,22 @@ def test_crowd_learns_vote_shares_and_a_label_only_where_it_adds_something(check
     )
     model, batch = start_of(task_of(checkpoint, data, method="crowd"))
     batch = pack(batch.take(np.arange(3)))
-    yes = model.opinion(batch).probability.tolist()
-    targets = replace(Targets.of(batch), labels=torch.tensor([0, 1, 1]), votes=torch.tensor([[3, 1], [3, 1], [0, 0]]))
+    yes, targets = model.opinion(batch).probability[:3].tolist(), Targets.of(batch)
+    targets.labels[:3], targets.votes[:3] = torch.tensor([0, 1, 1]), torch.tensor([[3, 1], [3, 1], [0, 0]])
     expected = [-(share * log(p) + (1 - share) * log(1 - p)) for share, p in zip([1 / 4, 5 / 8, 1], yes, strict=True)]
-    assert model.losses(batch, targets)["judgment_loss"].tolist() == pytest.approx(expected, rel=1e-5)
+    assert model.losses(batch, targets)["judgment_loss"][:3].tolist() == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_texts_candidates_share_one_sequence():
+    ids = np.array([1, 7, 8, 9, 2, 1, 5, 6, 2, 1, 7, 8, 9, 2])
+    bounds = np.zeros((3, 4, 2), np.int64)
+    bounds[:, 1::2] = [[[1, 2], [2, 4]], [[2, 3], [1, 2]], [[1, 2], [3, 4]]]
+    candidates = Sequences(np.array([5, 4, 5]), {"ids": ids, "segments": 0 * ids}, {"bounds": bounds})
+    batch = pack(by_text_for_training(candidates).take(np.array([1, 0])))
+    assert batch["ids"][:10].tolist() == [1, 5, 6, 2, 1, 7, 8, 9, 2, 0]
+    assert batch["mentions"].nonzero()[:, 0].tolist() == [1, 2, 5, 6, 7]
+    assert (batch["members"][:3].tolist(), batch["owners"][:3].tolist()) == ([1, 0, 2], [0, 1, 1])
+    assert batch["weights"].tolist() == pytest.approx([1, 0.5**0.5, 0.5**0.5] + [0] * 29)
 
 
 def every_pair(text):

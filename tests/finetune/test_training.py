@@ -1,11 +1,13 @@
 import json
 import shutil
+import signal
 
 import pytest
 from sklearn.metrics import average_precision_score, f1_score
 
-from causalbert.core.errors import ArtifactError, InputError, SettingsError
+from causalbert.core.errors import ArtifactError, InputError, SettingsError, StoppedError
 from causalbert.core.training.checkpoints import Checkpoints
+from causalbert.core.training.engine import Engine
 from causalbert.finetune.classifier import Classifier
 from causalbert.finetune.comparison import compare
 from causalbert.finetune.prediction import evaluate, predict
@@ -140,6 +142,22 @@ def test_an_interrupted_run_resumes_exactly(checkpoint, tmp_path, monkeypatch, c
     assert "after step 9" in capsys.readouterr().err
     assert probabilities(resumed.path) == probabilities(tune(tmp_path, checkpoint, "unbroken", epochs=2).path)
     assert not list((tmp_path / "cache").iterdir())
+
+
+def test_a_signal_in_the_last_step_still_stops_and_costs_no_step(checkpoint, tmp_path, monkeypatch, capsys):
+    train = Engine.train
+
+    def train_and_signal(engine, parts, step, rate):
+        terms = train(engine, parts, step, rate)
+        if step == 13:
+            signal.raise_signal(signal.SIGTERM)
+        return terms
+
+    monkeypatch.setattr(Engine, "train", train_and_signal)
+    with pytest.raises(StoppedError, match="after step 13"):
+        tune(tmp_path, checkpoint, method="mcnn")
+    assert tune(tmp_path, checkpoint, method="mcnn").counts["metrics"]["test"]["candidates"] == 150
+    assert "13 steps" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("back_end", ["DDP", "ZeRO-3"])

@@ -1,0 +1,34 @@
+"""Lets one sequence stand for all of a text's candidates, where the encoder reads a text without its spans."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from causalbert.core.encoder.sequences import Sequences, offsets
+
+
+def by_text(candidates: Sequences) -> Sequences:
+    """One sequence for each distinct run of tokens. Its items are the candidates, and `members` has their positions."""
+    ids, starts = candidates.per_token["ids"], offsets(candidates.lengths)
+    alike: dict[bytes, list[int]] = defaultdict(list)
+    for number in range(len(candidates)):
+        alike[ids[starts[number] : starts[number + 1]].tobytes()].append(number)
+    counts = np.array([len(numbers) for numbers in alike.values()], np.int64)
+    members = np.array([number for numbers in alike.values() for number in numbers], np.int64)
+    texts = candidates.take(members[offsets(counts)[:-1]])
+    per_item = {name: values[members] for name, values in candidates.per_sequence.items()}
+    per_token = {name: texts.per_token[name] for name in ("ids", "segments")} | {"read": np.ones(texts.tokens, bool)}
+    return Sequences(texts.lengths, per_token, items=Sequences(counts, per_item | {"members": members}))
+
+
+def by_text_for_training(candidates: Sequences) -> Sequences:
+    """With `weights`, and with `mentions`, the tokens at which a span of any of a text's candidates starts."""
+    texts = by_text(candidates)
+    assert texts.items
+    counts, bounds = texts.items.lengths, texts.items.per_token["bounds"]
+    firsts = bounds[..., 0] + np.repeat(offsets(texts.lengths)[:-1], counts)[:, None]
+    mentions = np.zeros(texts.tokens, bool)
+    mentions[firsts[bounds[..., 1] > bounds[..., 0]]] = True
+    # A text with many candidates is still one text, and must not drown the others.
+    items = texts.items.with_per_token(weights=np.repeat(counts**-0.5, counts))
+    return Sequences(texts.lengths, {**texts.per_token, "mentions": mentions}, items=items)
