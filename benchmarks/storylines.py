@@ -24,7 +24,7 @@ from causalbert.tokenizer.checkpoint import Checkpoint
 # Four trials each. An epoch of crowd costs a tenth of vanilla's, so vanilla's search has the more time.
 GRIDS = {
     "vanilla": {"search_epochs": [1, 3], "search_rates": [5e-5, 1.5e-4]},
-    "crowd": {"search_epochs": [4, 6], "search_rates": [1e-4, 1.5e-4]},
+    "crowd": {"search_epochs": [3, 4], "search_rates": [7e-5, 1e-4]},
 }
 STEPS = [("vanilla", "judgments"), ("crowd", "labels"), ("crowd", "votes"), ("crowd", "judgments")]
 

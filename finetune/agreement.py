@@ -26,7 +26,7 @@ class Annotator:
     disagreement_rate: float | None
     """With the others' majority, on the candidates where the others have one. None if they never do."""
     learned_unreliability: float | None = None
-    """A classifier's mean probability that they are outvoted."""
+    """A classifier's mean probability that they are outvoted. For ru, that is given that someone is."""
 
 
 @dataclass(frozen=True, kw_only=True)

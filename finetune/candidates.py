@@ -39,6 +39,10 @@ class Candidate:
         )
 
     @property
+    def has_arguments(self) -> bool:
+        return bool(self.spans.keys() - _TWO_SPANS.values())
+
+    @property
     def content(self) -> tuple[str, frozenset[tuple[str, tuple[int, int]]]]:
         return self.text, frozenset(self.spans.items())
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.encoder.weights import WEIGHTS_FILE, Weights, read_tensors, write_tensors
-from causalbert.core.errors import ArtifactError
+from causalbert.core.errors import ArtifactError, InputError
 from causalbert.core.tables import Row
 from causalbert.core.training.settings import Precision
 from causalbert.core.workspace import Workspace
@@ -62,7 +62,9 @@ class Classifier:
 
     def predict(self, candidates: Iterable[Mapping[str, Any]]) -> list[Prediction]:
         """For candidates such as `{"text": "Rain led to floods.", "cause": "Rain", "effect": [12, 18]}`."""
-        rows = (Row(dict(values), f"Candidate {number}") for number, values in enumerate(candidates, 1))
+        if isinstance(candidates, Mapping | str):
+            raise InputError("predict takes a list of candidates. Put a single one in brackets.")
+        rows = (Row(_plain(values), f"Candidate {number}") for number, values in enumerate(candidates, 1))
         return list(self.stream(Candidate.of(row, number) for number, row in enumerate(rows, 1)))
 
     def stream(self, candidates: Iterable[Candidate]) -> Iterator[Prediction]:
@@ -88,7 +90,7 @@ class Classifier:
                 yield row
 
     def unreliability(self, candidates: Iterable[Candidate]) -> dict[str, float]:
-        """Each annotator's probability of being outvoted, averaged over these. Empty if the method learns none."""
+        """Each annotator's unreliability, averaged over these. Empty if the method learns none."""
         total, count = np.zeros(len(self.design.annotators)), 0
         for chunk in _chunks(candidates if METHODS[self.design.method].learns_unreliability and len(total) else []):
             for values in self._opinions(self.inputs.encode(chunk)[0], ["unreliability"]).values():
@@ -115,6 +117,15 @@ def save_classifier(inputs: Inputs, weights: Weights, folder: Path) -> None:
     inputs.design.write(folder)
     write_tensors({name: weight.cpu() for name, weight in weights.items()}, folder / WEIGHTS_FILE)
     inputs.tokenizer.save(folder, inputs.design.max_length)
+
+
+def _plain(value: Any) -> Any:
+    """Rows from pandas and datasets hold NumPy's arrays and numbers."""
+    if isinstance(value, Mapping):
+        return {name: _plain(one) for name, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(one) for one in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def _chunks(candidates: Iterable[Candidate]) -> Iterator[list[Candidate]]:

@@ -16,6 +16,7 @@ from causalbert.core.errors import SettingsError
 from causalbert.core.tables import read_rows
 from causalbert.core.training.processes import Processes
 from causalbert.core.workspace import Workspace
+from causalbert.finetune.causality.methods import METHODS
 from causalbert.finetune.knowledge import Knowledge
 from causalbert.finetune.labels import gold_labels
 from causalbert.finetune.outcome import Arm, Outcome, Run
@@ -45,8 +46,11 @@ def compare(settings: CompareSettings) -> Report:
     checkpoints = _open_checkpoints(workspace, settings.checkpoints)
     knowledge = Knowledge.open(workspace, settings.background) if settings.background else None
     inputs = {"data": splits.input} | {f"checkpoint {label}": one.input for label, one in checkpoints.items()}
-    inputs |= {"background": knowledge.corpus.as_input()} if knowledge else {}
-    identity = Identity("report", settings.recorded(), inputs)
+    inputs |= {"background": knowledge.input} if knowledge else {}
+    # What the settings leave open, the methods decide.
+    named = {name: METHODS[name] for name in (*settings.methods, *settings.background_for)}
+    defaults = {name: [one.version, one.epochs, one.learning_rate, *settings.grid(name)] for name, one in named.items()}
+    identity = Identity("report", settings.recorded() | {"method_defaults": defaults}, inputs)
     workspace.reusable(workspace.folder("report", settings.name), identity, overwrite=settings.overwrite)
 
     methods = [(method, None if settings.background_for else knowledge) for method in dict.fromkeys(settings.methods)]

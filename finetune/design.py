@@ -23,6 +23,8 @@ class Design:
     max_length: int
     reads_spans: bool | None
     """Whether its training candidates had spans. None if only some did."""
+    reads_arguments: bool
+    """Whether any had an argument's span."""
     reads_background: bool | None = False
     """Likewise for background, supplied or retrieved."""
     index: dict[str, str] | None = None

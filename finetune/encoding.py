@@ -19,7 +19,6 @@ PARTS = ("before", "cause", "between", "effect", "after", "pattern", "answer", "
 
 _PART = {name: number for number, name in enumerate(PARTS, 1)}
 _PART_OF_ROLE = np.array([_PART.get(role.partition("_")[0], _PART["between"]) for role in ROLES])
-_TOKENS_TO_JUDGE_BY = 50
 _MOST_UNFIT_SHARE = 0.05
 
 
@@ -31,37 +30,42 @@ class CandidateEncoder:
     def encode(
         self, candidates: Sequence[Candidate], backgrounds: Sequence[Sequence[Fragment]]
     ) -> tuple[Sequences, dict[int, str]]:
-        """The sequences of those whose spans the model can see, and by position, what is wrong with the others.
+        """The sequences of those that the model can read, and by position, what is wrong with the others.
 
         Each token has its `roles` and `parts`. `bounds` [candidates, 4, 2] has each span's first token and its end.
+        `windows` [candidates, 3] has the number of its text, and the first and the count of the text's tokens in it.
         """
         texts = list(dict.fromkeys(candidate.text for candidate in candidates))
+        numbers = {text: number for number, text in enumerate(texts)}
         tokenized = dict(zip(texts, self.tokenizer.encode_with_offsets(texts), strict=True))
-        every_id = np.concatenate([tokens.ids for tokens in tokenized.values()])
-        if len(every_id) >= _TOKENS_TO_JUDGE_BY:
-            unknown = int(np.count_nonzero(every_id == self.tokenizer.unk_id))
-            self.tokenizer.require_readable(
-                f"the text from {candidates[0].row.where} on", unknown=unknown, tokens=len(every_id)
-            )
         fragment_rows = self._fragment_rows({fragment for background in backgrounds for fragment in background})
-        rows, bounds, problems = [], [], {}
+        rows, bounds, windows, problems = [], [], [], {}
         for number, (candidate, background) in enumerate(zip(candidates, backgrounds, strict=True)):
             try:
-                row, spans = self._row(candidate, tokenized[candidate.text])
+                row, spans, start = self._row(candidate, tokenized[candidate.text])
             except InputError as problem:
                 problems[number] = str(problem)
                 continue
             rows.append(self._joined(row, [fragment_rows[fragment] for fragment in background]))
             bounds.append(spans)
+            windows.append((numbers[candidate.text], start, row.shape[1] - 2))
         ids, segments, roles, parts = np.concatenate([np.zeros((4, 0), np.int64), *rows], axis=1)
         lengths = np.array([row.shape[1] for row in rows], np.int64)
         read = np.zeros(len(ids), bool)
         read[offsets(lengths)[:-1]] = True
         per_token = {"ids": ids, "segments": segments, "read": read, "roles": roles, "parts": parts}
-        return Sequences(lengths, per_token, {"bounds": np.array(bounds, np.int64).reshape(-1, 4, 2)}), problems
+        places = {
+            "bounds": np.array(bounds, np.int64).reshape(-1, 4, 2),
+            "windows": np.array(windows, np.int64).reshape(-1, 3),
+        }
+        return Sequences(lengths, per_token, places), problems
 
-    def _row(self, candidate: Candidate, tokens: Tokenized) -> tuple[Integers, Integers]:
-        """Ids, segments, roles and parts as [4, tokens], and the spans' bounds."""
+    def _row(self, candidate: Candidate, tokens: Tokenized) -> tuple[Integers, Integers, int]:
+        """Ids, segments, roles and parts as [4, tokens], the spans' bounds, and the window's start."""
+        if 2 * (unknown := np.count_nonzero(tokens.ids == self.tokenizer.unk_id)) >= len(tokens.ids):
+            raise InputError(
+                f"{unknown} of its {len(tokens.ids)} tokens are unknown. Use a checkpoint for its language."
+            )
         roles, bounds = np.zeros(len(tokens.ids), np.int64), np.zeros((len(ROLES), 2), np.int64)
         # The longest first, so that a span inside another keeps its role.
         for role, (start, end) in sorted(candidate.spans.items(), key=lambda item: item[1][0] - item[1][1]):
@@ -75,7 +79,7 @@ class CandidateEncoder:
         row = np.zeros((4, window.stop - window.start + 2), np.int64)
         row[0, 0], row[0, 1:-1], row[0, -1] = self.tokenizer.cls_id, tokens.ids[window], self.tokenizer.sep_id
         row[2, 1:-1], row[3, 1:-1] = roles[window], _parts(roles[window])
-        return row, np.maximum(bounds[1:] - window.start + 1, 0)
+        return row, np.maximum(bounds[1:] - window.start + 1, 0), window.start
 
     def _fragment_rows(self, fragments: Iterable[Fragment]) -> dict[Fragment, Integers]:
         """Each ends in a separator."""
@@ -121,7 +125,7 @@ def report_unfit(candidates: Sequence[Candidate], problems: Mapping[int, str], c
     """A few such candidates are named and counted. Many would make the results meaningless."""
     if problems:
         number, problem = next(iter(problems.items()))
-        unseen = f"The model cannot see the spans of {len(problems):,} of {len(candidates):,} candidates"
+        unseen = f"The model cannot read {len(problems):,} of {len(candidates):,} candidates"
         first = f"The first is at {candidates[number].row.where}: {problem}"
         if len(problems) > _MOST_UNFIT_SHARE * len(candidates):
             raise InputError(f"{unseen}. {first}")

@@ -25,5 +25,9 @@ class Inputs:
             if reads_spans is not None and bool(candidate.spans) != reads_spans:
                 this, those = ("no cause and effect", "spans") if reads_spans else ("spans", "none")
                 raise candidate.row.error(f"it has {this}, and the training candidates had {those}. See --columns.")
+            if candidate.has_arguments and not self.design.reads_arguments:
+                raise candidate.row.error(
+                    "it has arguments, and no training candidate had. Give cause and effect only."
+                )
         backgrounds = fragments_for(candidates, self.design, self.knowledge)
         return CandidateEncoder(self.tokenizer, self.design.max_length).encode(candidates, backgrounds)

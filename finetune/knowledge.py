@@ -1,11 +1,12 @@
 """Where a candidate's background comes from: its own row, or else the index that the classifier learned with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
-from causalbert.core.artifacts import Artifact
+from causalbert.core.artifacts import Artifact, Input
 from causalbert.core.errors import ArtifactError
+from causalbert.core.progress import say
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.background.index import Fragment, Index
 from causalbert.finetune.candidates import Candidate, background_of
@@ -34,18 +35,23 @@ class Knowledge:
             return None
         corpus = _open_corpus(workspace, reference or name)
         if corpus.fingerprint != fingerprint:
-            if not reference:
-                return None
-            raise ArtifactError(
-                f"--background {reference} ({corpus.fingerprint}) is not the corpus that the classifier learned with, "
-                f"{name} ({fingerprint}). Give that one, or a `background` list in each row."
+            problem = (
+                f"({corpus.fingerprint}) is not the corpus that the classifier learned with, {name} ({fingerprint})"
             )
-        knowledge = cls(corpus, Index.of(workspace, corpus))
-        if knowledge.record["index"] != design.index["index"]:
+        elif (index := Index.of(workspace, corpus)).fingerprint != design.index["index"]:
+            problem = "would be searched by other rules than in the causalbert that trained the classifier"
+        else:
+            return cls(corpus, index)
+        if reference:
             raise ArtifactError(
-                "The classifier learned with other rules of retrieval than this causalbert has. Upgrade it."
+                f"--background {reference} {problem}. A `background` list in each row would do instead."
             )
-        return knowledge
+        say(f"Warning: the workspace's {name} {problem}, so each row needs its own `background`.")
+        return None
+
+    @property
+    def input(self) -> Input:
+        return replace(self.corpus.as_input(), fingerprint=self.index.fingerprint)
 
     @property
     def record(self) -> dict[str, str]:

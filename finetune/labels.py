@@ -48,25 +48,31 @@ class Labelled:
 
 def read_labelled(paths: Iterable[Path], columns: Sequence[str]) -> list[Labelled]:
     """Rows that each hold one annotator's judgment of the same candidate become one."""
-    found: dict[object, tuple[Candidate, dict[str, int]]] = {}
+    candidates: list[Candidate] = []
     for path in paths:
-        before = len(found)
-        for candidate in read_candidates(path, columns):
-            row, judgments = candidate.row, judgments_of(candidate.row)
-            is_one_judgment = "annotator" in row.values
-            key = str(candidate.id) if "id" in row.values else candidate.content if is_one_judgment else row.where
-            first, earlier = found.setdefault(key, (candidate, {}))
-            if first is not candidate and not (is_one_judgment and first.content == candidate.content):
-                raise row.error(f"the id {candidate.id!r} is already used at {first.row.where}.")
-            for name in ("label", "group"):
-                if row.values.get(name) != first.row.values.get(name):
-                    hint = " If it is each annotator's own, add --columns judgment=label." * (name == "label")
-                    raise row.error(f"its `{name}` differs from the same candidate's at {first.row.where}.{hint}")
-            if twice := earlier.keys() & judgments.keys():
-                raise row.error(f"{min(twice)} has already judged this candidate, which starts at {first.row.where}.")
-            earlier |= judgments
-        if len(found) == before:
+        if not (read := list(read_candidates(path, columns))):
             raise InputError(f"{path} holds no candidates.")
+        candidates += read
+    # Crowdsourcing exports often number the judgments, and not the candidates.
+    ids = [str(one.id) for one in candidates if {"id", "annotator"} <= one.row.values.keys()]
+    ids_name_candidates = len(set(ids)) < len(ids)
+    found: dict[object, tuple[Candidate, dict[str, int]]] = {}
+    for candidate in candidates:
+        row, judgments = candidate.row, judgments_of(candidate.row)
+        has_id, is_one_judgment = "id" in row.values, "annotator" in row.values
+        key: object = str(candidate.id) if has_id else row.where
+        if is_one_judgment and not (has_id and ids_name_candidates):
+            key = candidate.content
+        first, earlier = found.setdefault(key, (candidate, {}))
+        if first is not candidate and not (is_one_judgment and first.content == candidate.content):
+            raise row.error(f"the id {candidate.id!r} is already used at {first.row.where}.")
+        for name in ("label", "group"):
+            if row.values.get(name) != first.row.values.get(name):
+                hint = " If it is each annotator's own, add --columns judgment=label." * (name == "label")
+                raise row.error(f"its `{name}` differs from the same candidate's at {first.row.where}.{hint}")
+        if twice := earlier.keys() & judgments.keys():
+            raise row.error(f"{min(twice)} has already judged this candidate, which starts at {first.row.where}.")
+        earlier |= judgments
     return [Labelled.of(candidate, judgments) for candidate, judgments in found.values()]
 
 

@@ -48,12 +48,12 @@ def search(task: Task, processes: Processes) -> list[Trial]:
         trials.sort(key=lambda trial: -trial.average_precision)
         return trials[0].tuning
 
-    epochs = [settings.epochs] if settings.epochs else settings.search_epochs
-    rates = [settings.learning_rate] if settings.learning_rate else settings.search_rates
+    epochs, rates = settings.grid(settings.method)
     best = best_of(replace(task.tuning, epochs=count, learning_rate=rate) for count, rate in product(epochs, rates))
     if best.loss_weights and not settings.loss_weights:
         best = best_of(replace(best, loss_weights=weights) for weights in _simplex(settings.search_weight_steps))
-    say(f"Chosen: {best}.")
+    is_at_edge = len(rates) > 1 and best.learning_rate in (min(rates), max(rates))
+    say(f"Chosen: {best}." + " That rate is at the grid's edge, and --search-rates can go beyond it." * is_at_edge)
     return trials
 
 

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from causalbert.core.errors import SettingsError
 from causalbert.core.settings import POSITIONAL, UNRECORDED, Fraction, Name, Settings
 from causalbert.core.training.settings import Precision, TrainingSettings
-from causalbert.finetune.causality.methods import MethodName
+from causalbert.finetune.causality.methods import METHODS, MethodName
 
 Folds = Annotated[int, Field(ge=2)]
 
@@ -31,7 +31,7 @@ class TuningSettings(ScoringSettings, TrainingSettings):
     background: Annotated[str | None, UNRECORDED] = None
     """A corpus to retrieve background knowledge from, which is joined to each candidate."""
     epochs: PositiveInt | None = None
-    """Passes over the training candidates. Default: 3."""
+    """Passes over the training candidates. Default: 3, or for crowd, 4."""
     batch_size: PositiveInt = 32
     """Candidates in an update, over all processes."""
     learning_rate: PositiveFloat | None = None
@@ -44,12 +44,10 @@ class TuningSettings(ScoringSettings, TrainingSettings):
     """For ru and ru-n: the weights of the majority's, the annotators' and the unreliability loss. Default: .4 .4 .2."""
     search: bool = False
     """Choose epochs, rate and loss weights by average precision on half of dev. Those that you give stay as given."""
-    search_epochs: Annotated[list[PositiveInt], Field(min_length=1)] = Field(default=[1, 2, 3])
-    """What --search tries."""
-    search_rates: Annotated[list[PositiveFloat], Field(min_length=1)] = Field(
-        default=[5e-6, 1e-5, 2e-5, 3e-5, 4e-5, 5e-5]
-    )
-    """What --search tries."""
+    search_epochs: Annotated[list[PositiveInt], Field(min_length=1)] | None = None
+    """What --search tries. Default: 1 2 3, or for crowd, 2 4 6."""
+    search_rates: Annotated[list[PositiveFloat], Field(min_length=1)] | None = None
+    """What --search tries. Default: six from 5e-6 to 5e-5, or for crowd, from 2e-5 to 1.5e-4."""
     search_weight_steps: Annotated[int, Field(ge=3, le=20)] = 5
     """--search tries all positive loss weights that are multiples of 1/N."""
     search_folds: Folds | None = None
@@ -63,9 +61,15 @@ class TuningSettings(ScoringSettings, TrainingSettings):
             if name.startswith("search_") and not self.search and getattr(self, name) != field.default:
                 raise SettingsError(f"--{name.replace('_', '-')} has no effect without --search. Add that.")
         for fixed, tried in (("epochs", "search_epochs"), ("learning_rate", "search_rates")):
-            if getattr(self, fixed) and getattr(self, tried) != TuningSettings.model_fields[tried].default:
+            if getattr(self, fixed) and getattr(self, tried):
                 raise SettingsError(f"--{fixed} fixes what --{tried} varies. Give one of them.".replace("_", "-"))
         return self
+
+    def grid(self, method: str) -> tuple[list[int], list[float]]:
+        """The epochs and the rates that a search tries."""
+        epochs = [self.epochs] if self.epochs else self.search_epochs or METHODS[method].search_epochs
+        rates = [self.learning_rate] if self.learning_rate else self.search_rates or METHODS[method].search_rates
+        return list(epochs), list(rates)
 
 
 class FinetuneSettings(TuningSettings):

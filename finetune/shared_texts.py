@@ -4,7 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from causalbert.core.encoder.sequences import Sequences, offsets
+from causalbert.core.encoder.sequences import Sequences, offsets, ranges
+
+_MOST_TOKENS = 2**32
 
 
 def by_text(candidates: Sequences) -> Sequences:
@@ -25,10 +27,12 @@ def by_text_for_training(candidates: Sequences) -> Sequences:
     """With `weights`, and with `mentions`, the tokens at which a span of any of a text's candidates starts."""
     texts = by_text(candidates)
     assert texts.items
-    counts, bounds = texts.items.lengths, texts.items.per_token["bounds"]
-    firsts = bounds[..., 0] + np.repeat(offsets(texts.lengths)[:-1], counts)[:, None]
-    mentions = np.zeros(texts.tokens, bool)
-    mentions[firsts[bounds[..., 1] > bounds[..., 0]]] = True
+    # Backgrounds and windows can spread a text over several sequences, so its tokens are numbered as one run.
+    bounds, (text, start, count) = texts.items.per_token["bounds"], texts.items.per_token["windows"].T
+    origins, firsts = text * _MOST_TOKENS + start, offsets(texts.items.lengths)[:-1]
+    mentioned = (origins[:, None] + bounds[..., 0])[bounds[..., 1] > bounds[..., 0]]
+    in_window = ranges(0, texts.lengths) <= np.repeat(count[firsts], texts.lengths)
+    mentions = np.isin(ranges(origins[firsts], texts.lengths), mentioned) & in_window
     # A text with many candidates is still one text, and must not drown the others.
-    items = texts.items.with_per_token(weights=np.repeat(counts**-0.5, counts))
+    items = texts.items.with_per_token(weights=np.bincount(text)[text] ** -0.5)
     return Sequences(texts.lengths, {**texts.per_token, "mentions": mentions}, items=items)

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,8 +42,10 @@ class Splits:
             notes.append(f"{folder} has no dev file, so {len(dev):,} training candidates were split off by group.")
         _require_both_labels(train, str(folder))
         notes.append(_understood(train))
-        for name, part in parts.items():
-            notes += _overlaps(train, part, name)
+        if len({example.label for example in parts["dev"]}) < 2:
+            notes.append("Warning: dev has one label only, so no threshold can be tuned on it, and 0.5 stands.")
+        for earlier, later in combinations({"train": train, **parts}.items(), 2):
+            notes += _overlaps(*earlier, *later)
         hashes = {
             part: [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths] for part, paths in files.items()
         }
@@ -140,15 +143,20 @@ def _deal(examples: list[Labelled], count: int) -> dict[str, int]:
     return fold_of
 
 
-def _overlaps(train: list[Labelled], part: list[Labelled], name: str) -> list[str]:
-    contents, groups = {one.candidate.content for one in train}, {one.group for one in train} - {None}
+def _overlaps(seen_name: str, seen: list[Labelled], name: str, part: list[Labelled]) -> list[str]:
+    contents, texts = {one.candidate.content for one in seen}, {one.candidate.text for one in seen}
+    groups, others = (
+        {one.group for one in seen} - {None},
+        [one for one in part if one.candidate.content not in contents],
+    )
     leaks = {
-        "are also in train": [one for one in part if one.candidate.content in contents],
-        "have a group that is also in train": [one for one in part if one.group in groups],
+        "are": [one for one in part if one.candidate.content in contents],
+        "have a text that is": [one for one in others if one.candidate.text in texts],
+        "have a group that is": [one for one in part if one.group in groups],
     }
     return [
-        f"Warning: {len(found):,} of {len(part):,} {name} candidates {how}, which flatters the scores. "
-        f"The first is at {found[0].candidate.row.where}."
+        f"Warning: {len(found):,} of {len(part):,} {name} candidates {how} also in {seen_name}, "
+        f"which flatters the scores. The first is at {found[0].candidate.row.where}."
         for how, found in leaks.items()
         if found
     ]

@@ -65,6 +65,7 @@ class Task:
             loss_weights=None,
             max_length=settings.max_length or longest,
             reads_spans=_all_or_none(bool(candidate.spans) for candidate in candidates),
+            reads_arguments=any(candidate.has_arguments for candidate in candidates),
             reads_background=bool(knowledge) or _all_or_none(background_of(one.row) is not None for one in candidates),
             index=knowledge.record if knowledge else None,
         )
@@ -103,8 +104,11 @@ class Task:
 
     @property
     def identity(self) -> Identity:
-        recorded = self.settings.recorded()
-        if not self.settings.search:
+        settings = self.settings
+        recorded = settings.recorded() | {"method_version": METHODS[settings.method].version}
+        if settings.search:
+            recorded["search_epochs"], recorded["search_rates"] = settings.grid(settings.method)
+        else:
             recorded = {name: one for name, one in recorded.items() if not name.startswith("search_")}
             recorded |= vars(self.tuning)
         return Identity("classifier", recorded, self.sources)
@@ -113,7 +117,7 @@ class Task:
     def sources(self) -> dict[str, Input]:
         sources = {"checkpoint": self.checkpoint.input, "data": self.splits.input}
         if knowledge := self.inputs.knowledge:
-            sources["background"] = replace(knowledge.corpus.as_input(), fingerprint=knowledge.index.fingerprint)
+            sources["background"] = knowledge.input
         return sources
 
     def with_settings(self, **changes: Any) -> Self:

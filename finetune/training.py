@@ -95,7 +95,7 @@ def _write(task: Task, inputs: Inputs, weights: Weights, folder: Path) -> dict[s
         "metrics": metrics,
         "chosen_on_dev": chosen_on_dev,
         "data": splits.counts(),
-        "dropped": {"spans_do_not_fit": len(splits.train) - len(task.train)},
+        "dropped": {"cannot_be_read": len(splits.train) - len(task.train)},
         "lineage": task.checkpoint.lineage,
         **{
             name: getattr(design, name)

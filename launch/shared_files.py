@@ -34,7 +34,7 @@ def is_part_of(kind: str, name: str) -> bool:
     return "/" not in name and any(fnmatchcase(name, pattern) for pattern in (*_REQUIRED[kind], *_OPTIONAL[kind]))
 
 
-def files_to_share(artifact: Artifact, hub_id: str, scratch: Path) -> dict[str, Path]:
+def files_to_share(artifact: Artifact, hub_id: str, scratch: Path, *, public: bool = False) -> dict[str, Path]:
     """By their names in the repository. A file that must change is copied to `scratch` first."""
     files = {path.name: path for path in sorted(artifact.path.iterdir()) if is_part_of(artifact.kind, path.name)}
     _require_whole(artifact, files)
@@ -43,6 +43,8 @@ def files_to_share(artifact: Artifact, hub_id: str, scratch: Path) -> dict[str, 
     for name in files.keys() & _SETTINGS_FILES:
         write_json(scratch / name, without_paths(files[name]))
         files[name] = scratch / name
+    if public and "classifier.json" in files:
+        _number_annotators(files["classifier.json"])
     if CARD_FILE in files:
         card = files[CARD_FILE].read_text(encoding="utf-8", errors="replace")
     else:
@@ -59,6 +61,15 @@ def _require_whole(artifact: Artifact, files: dict[str, Path]) -> None:
         missing.append(_VOCABULARIES[0])
     if missing:
         raise ArtifactError(f"{artifact.path} is incomplete: it has no {missing[0]}. Copy it again, or make it again.")
+
+
+def _number_annotators(design_file: Path) -> None:
+    """A classifier can tell how unreliable each of its annotators is."""
+    design = json.loads(design_file.read_bytes())
+    if loads := design.get("annotators"):
+        numbered = {f"annotator-{number}": load for number, load in enumerate(loads.values(), 1)}
+        write_json(design_file, design | {"annotators": numbered})
+        say("In the public copy, the annotators are numbered and not named.")
 
 
 def _corpus_without_paths(corpus: Artifact, scratch: Path) -> dict[str, Path]:

@@ -20,7 +20,7 @@ def push(settings: PushSettings) -> str:
     artifact = _choose(settings)
     repository = Repository(settings.repo, artifact.kind)
     with TemporaryDirectory() as scratch:
-        files = files_to_share(artifact, settings.repo, Path(scratch))
+        files = files_to_share(artifact, settings.repo, Path(scratch), public=settings.public)
         megabytes = sum(path.stat().st_size for path in files.values()) / 1e6
         say(f"Pushing the {artifact.kind} in {artifact.path}: {len(files):,} files, {megabytes:,.1f} MB.")
         message = f"Push the {artifact.kind} {artifact.name} ({artifact.fingerprint})"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -21,10 +22,8 @@ def read_encoder(folder: Path, config: EncoderConfig) -> Weights:
     """A checkpoint's weights for `encoder_for(config)`, named `encoder.*`."""
     if not config.stock:
         return read_stock(folder, config)
-    from transformers import AutoModel
-
     weight_files(folder)
-    model, loading = AutoModel.from_pretrained(
+    model, loading = _auto_model().from_pretrained(
         folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True
     )
     if missing := [name for name in loading["missing_keys"] if not name.startswith("pooler")]:
@@ -33,14 +32,24 @@ def read_encoder(folder: Path, config: EncoderConfig) -> Weights:
     return weights | {WORDS: model.get_input_embeddings().weight.detach()}
 
 
+def _auto_model() -> Any:
+    # Imported here, because it takes seconds.
+    from transformers import AutoModel
+    from transformers.integrations.deepspeed import unset_hf_deepspeed_config
+
+    # Once ZeRO-3 has run, transformers would shard each new model, and wait for every process to make one.
+    unset_hf_deepspeed_config()
+    return AutoModel
+
+
 class StockEncoder(BaseEncoder):
     def __init__(self, config: EncoderConfig) -> None:
-        from transformers import AutoConfig, AutoModel
+        from transformers import AutoConfig
 
         super().__init__(config)
         assert config.stock
         with torch.device("cpu"):  # for its buffers, which no checkpoint holds
-            self.model = AutoModel.from_config(
+            self.model = _auto_model().from_config(
                 AutoConfig.for_model(**config.stock), dtype=torch.float32, trust_remote_code=False
             )
         # Types differ in whether they have a pooler, so all get a fresh one of BERT's kind.

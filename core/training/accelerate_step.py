@@ -7,6 +7,7 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor, nn
 
+from causalbert.core.encoder.model import BaseEncoder
 from causalbert.core.encoder.packing import Packed
 from causalbert.core.encoder.weights import Weights
 from causalbert.core.training.muon import Muon
@@ -36,7 +37,9 @@ class AccelerateStep:
         self.model = model.to(self.device)
         self.replica = self.model
         if processes.count > 1:
-            options = DistributedDataParallelKwargs(gradient_as_bucket_view=True)
+            # Some stock encoders hold weights that a plain text never reaches.
+            is_stock = any(isinstance(module, BaseEncoder) and module.config.stock for module in model.modules())
+            options = DistributedDataParallelKwargs(gradient_as_bucket_view=True, find_unused_parameters=is_stock)
             self.replica = Accelerator(mixed_precision="no", kwargs_handlers=[options]).prepare_model(self.model)
         self.loss_scale = torch.ones((), device=self.device)
         self.steps_at_loss_scale = torch.zeros((), dtype=torch.int64, device=self.device)

@@ -33,7 +33,7 @@ class DeepSpeedStep:
             raise SettingsError("Accelerate turns DeepSpeed off for --cpu and ACCELERATE_USE_CPU. Leave those out.")
         _configure(accelerator.state.deepspeed_plugin.deepspeed_config, settings, precision)
         # ZeRO-3 gathers a module's weights when it is called, and the last layer reads its parts' weights directly.
-        zero.set_z3_leaf_modules(model, [LastLayer])
+        zero.set_z3_leaf_modules(model, [LastLayer], raise_if_not_found=False)
         # Accelerate works out "auto" bucket sizes from `model.config`.
         vars(model)["config"] = next(module.config for module in model.modules() if hasattr(module, "config"))
         self.engine, _ = accelerator.prepare(model, adamw(model, settings.weight_decay))

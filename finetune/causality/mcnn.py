@@ -14,7 +14,7 @@ from causalbert.finetune.encoding import PARTS
 
 _WIDTHS = (1, 2, 3)
 _FILTERS = 64
-_DROPOUT = 0.5
+_MOST_DROPOUT = 0.5
 
 
 class MultiColumnCnn(CausalityModel):
@@ -26,6 +26,8 @@ class MultiColumnCnn(CausalityModel):
     def __init__(self, design: Design) -> None:
         super().__init__(design)
         size = self.config.word_size
+        # Five times BERT's, which is the usual half.
+        self.dropout = min(_MOST_DROPOUT, 5 * self.config.hidden_dropout_prob)
         self.words = nn.Embedding(self.config.vocab_size, size)
         self.columns = nn.ModuleList(
             nn.ModuleList(nn.Linear(width * size, _FILTERS) for width in _WIDTHS) for _ in PARTS
@@ -57,6 +59,6 @@ class MultiColumnCnn(CausalityModel):
             start = found.new_zeros(batch.size, found.shape[1])
             pooled.append(start.scatter_reduce(0, sequences[tokens, None].expand_as(found), found, "amax"))
         with torch.autocast(words.device.type, enabled=False):
-            features = dropout(torch.cat(pooled, 1).to(self.head.weight.dtype), _DROPOUT * self.training)
+            features = dropout(torch.cat(pooled, 1).to(self.head.weight.dtype), self.dropout * self.training)
             logits: Tensor = self.head(features)
         return logits.float().log_softmax(-1)

@@ -60,6 +60,10 @@ class Method:
     tunes_threshold: bool = False
     epochs: int = 3
     learning_rate: float = 2e-5
+    search_epochs: Sequence[int] = (1, 2, 3)
+    search_rates: Sequence[float] = (5e-6, 1e-5, 2e-5, 3e-5, 4e-5, 5e-5)
+    version: int = 1
+    """Raise it with any change to what training computes, so that no older trial or classifier is reused."""
 
 
 METHODS = {
@@ -94,7 +98,10 @@ METHODS = {
         learns_unreliability=True,
         reads_text_once=True,
         tunes_threshold=True,
+        epochs=4,
         learning_rate=1e-4,
+        search_epochs=(2, 4, 6),
+        search_rates=(2e-5, 3e-5, 5e-5, 7e-5, 1e-4, 1.5e-4),
     ),
 }
 

@@ -13,8 +13,8 @@ from causalbert.core.encoder.stock import encoder_for
 
 _FEATURES = 5
 _DISTANCES = 16
-_DISTANCE_GAIN = 5.0
-"""Lets one embedding be heard beside the sum over all the other features."""
+_DISTANCE_GAIN, _RIVALS_GAIN = 5.0, 30.0
+"""These let a single input be heard beside the sum over thousands of others."""
 _RARE = 2.0
 """Taken off a logit, so that training starts from "mostly no"."""
 
@@ -26,7 +26,7 @@ class Reading:
     mention_logits: Tensor
     """[tokens]: that some candidate's span starts here."""
     text: Tensor
-    """[candidates, 2]: the tokens between its [CLS] and its last separator."""
+    """[candidates, 2]: the tokens between its [CLS] and its first separator."""
     has_spans: Tensor
     """[candidates]"""
 
@@ -48,9 +48,9 @@ class SpanReader(nn.Module):
 
     def forward(self, batch: Packed) -> Reading:
         """Every real token must be read."""
-        hidden, starts = self._mixed_states(batch), batch["starts"][: batch.size + 1].long()
-        bounds = batch["bounds"] + starts[batch["owners"], None, None]
-        text = torch.stack((starts[:-1] + 1, starts[1:] - 1), 1)[batch["owners"]]
+        hidden, starts = self._mixed_states(batch), batch["starts"][batch["owners"]].long()
+        bounds = batch["bounds"] + starts[:, None, None]
+        text = torch.stack((starts, starts + batch["windows"][:, 2]), 1) + 1
         has_spans = bounds[:, 1, 1] > bounds[:, 1, 0]
         # Without spans, the text stands for both predicates.
         bounds[:, 1::2] = torch.where(has_spans[:, None, None], bounds[:, 1::2], text[:, None])
@@ -71,7 +71,7 @@ class SpanReader(nn.Module):
             # People pick a text's few best pairs, so a pair has better odds where the text mentions little else.
             mentions = mention_logits.sigmoid()
             others = _Sums(mentions).sum(text) - mentions[cause[:, 0]] - mentions[effect[:, 0]]
-            mixed = mixed.to(dtype) + self.rivals((others.clamp(min=0) + 0.3).log().to(dtype))
+            mixed = mixed.to(dtype) + _RIVALS_GAIN * self.rivals((others.clamp(min=0) + 0.3).log().to(dtype))
             logits = self.head(dropout(F.gelu(mixed), probability)).float() - _RARE / 2
         return Reading(logits[:, 0], mention_logits[:, 0], text, has_spans)
 

@@ -96,8 +96,8 @@ def _searched_epochs(settings: CompareSettings) -> list[int]:
     """Of each trial. Those for the loss weights are counted at the most epochs."""
     if not settings.search:
         return []
-    epochs = [settings.epochs] if settings.epochs else settings.search_epochs
-    trials = epochs * (1 if settings.learning_rate else len(settings.search_rates))
+    epochs, rates = settings.grid(settings.methods[0])
+    trials = epochs * len(rates)
     if METHODS[settings.methods[0]].has_loss_weights and not settings.loss_weights:
         trials += [max(epochs)] * math.comb(settings.search_weight_steps - 1, 2)
     return trials * (settings.search_folds or 1)

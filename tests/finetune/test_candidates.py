@@ -156,3 +156,24 @@ def test_a_long_text_keeps_a_window_with_both_spans(before, after, checkpoint, t
     length, found = roles_by_word(tokenizer, 16, tmp_path, row)
     assert length == 16
     assert found["cause_predicate"] + found["effect_predicate"] == tokenizer.encode(["rain wind"]).ids.tolist()
+
+
+@pytest.mark.parametrize("ids", [("7", "7", "7"), ("1", "2", "3")], ids=["the candidate's", "each row's own"])
+def test_judgments_in_a_file_for_each_annotator_become_one_candidate(ids, tmp_path):
+    rows = [
+        {"id": id_, "text": "Rain.", "annotator": name, "judgment": int(name < "C")}
+        for id_, name in zip(ids, "ABC", strict=True)
+    ]
+    (example,) = read_labelled([write(tmp_path / f"{row['annotator']}.jsonl", row) for row in rows], [])
+    assert (example.judgments, example.label) == ({"A": 1, "B": 1, "C": 0}, 1)
+
+
+def test_a_shared_text_and_a_dev_that_is_also_test_are_reported(tmp_path):
+    first = {"text": "Rain, wind, snow.", "cause": "Rain", "effect": "wind", "label": 1}
+    write(tmp_path / "train.jsonl", first, first | {"effect": "snow", "label": 0})
+    for part in ("dev", "test"):
+        write(tmp_path / f"{part}.jsonl", first | {"cause": "snow"})
+    notes = "".join(Splits.read(tmp_path, []).notes)
+    assert "dev candidates have a text that is also in train" in notes
+    assert "test candidates are also in dev" in notes
+    assert "dev has one label only" in notes

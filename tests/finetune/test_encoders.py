@@ -12,8 +12,8 @@ from causalbert.core.training.processes import Processes
 from causalbert.finetune.classifier import Classifier
 from causalbert.finetune.learning import fit_for
 from causalbert.tokenizer.loading import Tokenizer
-from support import padded
-from tuning import DATA, rows_of, start_of, task_of, tune
+from support import flags, launch_command, padded, run, zero
+from tuning import DATA, QUICK, probabilities, rows_of, start_of, task_of, tune
 
 SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
 OTHERS = {
@@ -49,6 +49,16 @@ def test_other_encoders_compute_what_transformers_does_and_their_classifiers_sta
     shutil.rmtree(tmp_path / "other")
     predictions = Classifier.from_pretrained(trained.path, precision="fp32").predict(rows_of(DATA / "test.jsonl"))
     assert predictions == rows_of(trained.path / "test_predictions.jsonl")
+
+
+def test_another_encoder_trains_twice_in_one_launch_under_zero_3(checkpoint, tmp_path):
+    saved("distilbert", checkpoint, tmp_path / "other", **OTHERS["distilbert"])
+    settings = {"dropout": 0, "batch_size": 100}
+    arguments = flags(**QUICK, **settings, workspace=tmp_path, checkpoints=tmp_path / "other", methods="crowd", seeds=2)
+    assert "ZeRO-3" in run(launch_command(zero(3), "finetune/compare.py", "two", *arguments))
+    expected = tune(tmp_path, tmp_path / "other", method="crowd", seed=1, **settings)
+    found = probabilities(tmp_path / "classifiers" / "two.other.crowd.1")
+    assert found == pytest.approx(probabilities(expected.path), abs=1e-4)
 
 
 def test_a_decoder_is_refused(checkpoint, tmp_path):

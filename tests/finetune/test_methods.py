@@ -10,12 +10,16 @@ from transformers import BertModel
 from causalbert.core.encoder.packing import Packed, pack
 from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.errors import InputError
+from causalbert.core.tables import Row
+from causalbert.finetune.background.index import Fragment
+from causalbert.finetune.candidates import Candidate
 from causalbert.finetune.causality.methods import METHODS
 from causalbert.finetune.causality.model import Targets
 from causalbert.finetune.classifier import Classifier
-from causalbert.finetune.encoding import PARTS
+from causalbert.finetune.encoding import PARTS, CandidateEncoder
 from causalbert.finetune.metrics import best_threshold, score
 from causalbert.finetune.shared_texts import by_text, by_text_for_training
+from causalbert.tokenizer.loading import Tokenizer
 from support import padded
 from tuning import DATA, changed_data, rows_of, start_of, task_of, tune
 
@@ -198,12 +202,26 @@ def test_a_texts_candidates_share_one_sequence():
     ids = np.array([1, 7, 8, 9, 2, 1, 5, 6, 2, 1, 7, 8, 9, 2])
     bounds = np.zeros((3, 4, 2), np.int64)
     bounds[:, 1::2] = [[[1, 2], [2, 4]], [[2, 3], [1, 2]], [[1, 2], [3, 4]]]
-    candidates = Sequences(np.array([5, 4, 5]), {"ids": ids, "segments": 0 * ids}, {"bounds": bounds})
+    windows = np.array([[0, 0, 3], [1, 0, 2], [0, 0, 3]])
+    candidates = Sequences(
+        np.array([5, 4, 5]), {"ids": ids, "segments": 0 * ids}, {"bounds": bounds, "windows": windows}
+    )
     batch = pack(by_text_for_training(candidates).take(np.array([1, 0])))
     assert batch["ids"][:10].tolist() == [1, 5, 6, 2, 1, 7, 8, 9, 2, 0]
     assert batch["mentions"].nonzero()[:, 0].tolist() == [1, 2, 5, 6, 7]
     assert (batch["members"][:3].tolist(), batch["owners"][:3].tolist()) == ([1, 0, 2], [0, 1, 1])
     assert batch["weights"].tolist() == pytest.approx([1, 0.5**0.5, 0.5**0.5] + [0] * 29)
+
+
+def test_a_text_in_several_sequences_has_all_its_mentions_in_each_and_weighs_as_one(checkpoint):
+    tokenizer, text = Tokenizer.load(checkpoint), "the rain and the wind and the snow"
+    rows = [{"text": text, "cause": "rain", "effect": "wind"}, {"text": text, "cause": "wind", "effect": "snow"}]
+    candidates = [Candidate.of(Row(row, ""), 1) for row in rows]
+    sequences, _ = CandidateEncoder(tokenizer, 64).encode(candidates, [[Fragment("clue", "snow " * 9)], []])
+    texts = by_text_for_training(sequences)
+    firsts = [tokenizer.encode([word]).ids[0] for word in ("rain", "wind", "snow")]
+    assert texts.per_token["ids"][texts.per_token["mentions"]].tolist() == firsts * 2
+    assert texts.items.per_token["weights"].tolist() == pytest.approx([0.5**0.5] * 2)
 
 
 def every_pair(text):

@@ -1,18 +1,22 @@
 import json
 import shutil
 import signal
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, f1_score
 
 from causalbert.core.errors import ArtifactError, InputError, SettingsError, StoppedError
 from causalbert.core.training.checkpoints import Checkpoints
 from causalbert.core.training.engine import Engine
+from causalbert.finetune.causality.methods import METHODS
 from causalbert.finetune.classifier import Classifier
 from causalbert.finetune.comparison import compare
 from causalbert.finetune.prediction import evaluate, predict
 from causalbert.finetune.settings import CompareSettings, EvaluateSettings, FinetuneSettings, PredictSettings
 from causalbert.finetune.training import finetune
+from causalbert.launch.shared_files import files_to_share
 from support import DDP, flags, launch_command, run, zero
 from tuning import DATA, QUICK, changed_data, probabilities, rows_of, tune
 
@@ -58,6 +62,31 @@ def test_a_candidate_is_never_scored_without_its_spans(trained):
     assert classifier.predict([far])[0]["probability"] is None
     with pytest.raises(InputError, match="no cause and effect"):
         classifier.predict([{"text": "rain and wind"}])
+    with pytest.raises(InputError, match="it has arguments"):
+        classifier.predict([{"text": "a b c", "cause_argument": "a", "cause_predicate": "b", "effect_predicate": "c"}])
+
+
+def test_a_row_in_another_script_gets_an_error_of_its_own_and_numpy_will_do(trained):
+    classifier, foreign = (
+        Classifier.from_pretrained(trained.path),
+        {"text": "雨で道が閉じた", "cause": "雨", "effect": "閉"},
+    )
+    plain = {"text": "rain and wind", "cause": [0, 4], "effect": [9, 13]}
+    *others, last = classifier.predict(
+        [foreign] * 20 + [plain | {"cause": np.array([0, 4]), "effect": [np.int64(9), 13]}]
+    )
+    assert all("tokens are unknown" in row["error"] for row in others)
+    assert last["probability"] == classifier.predict([plain])[0]["probability"]
+
+
+def test_a_public_copy_predicts_the_same_and_names_no_annotator(trained, tmp_path):
+    (tmp_path / "copy").mkdir()
+    for name, path in files_to_share(trained, "me/it", tmp_path, public=True).items():
+        shutil.copy(path, tmp_path / "copy" / name)
+    rows = rows_of(DATA / "test.jsonl")[:1]
+    (ours,), (theirs,) = (Classifier.from_pretrained(path).predict(rows) for path in (trained.path, tmp_path / "copy"))
+    assert theirs["annotators"] == {f"annotator-{at}": one for at, one in enumerate(ours["annotators"].values(), 1)}
+    assert not (tmp_path / "copy" / "annotators.json").exists()
 
 
 def test_a_failed_prediction_leaves_files_as_they_were(trained, tmp_path):
@@ -96,7 +125,7 @@ def test_a_few_candidates_that_do_not_fit_are_counted_and_many_are_refused(check
     data = changed_data(tmp_path / "few", lambda row: row | far if row["id"] in firsts else row)
     classifier = tune(tmp_path, checkpoint, data=data)
     assert "1 of 400 candidates, which are left out" in capsys.readouterr().err
-    assert classifier.counts["dropped"] == {"spans_do_not_fit": 1}
+    assert classifier.counts["dropped"] == {"cannot_be_read": 1}
     assert probabilities(classifier.path)[0] is None
     assert classifier.counts["metrics"]["test"]["candidates"] == 150
     with pytest.raises(InputError, match=r"100 of 100 candidates.*dev.jsonl, line 1: .*stretch over"):
@@ -105,7 +134,7 @@ def test_a_few_candidates_that_do_not_fit_are_counted_and_many_are_refused(check
 
 def test_text_that_the_tokenizer_cannot_read_is_refused(checkpoint, tmp_path):
     data = changed_data(tmp_path / "data", lambda row: row | {"text": "雨" * len(row["text"])})
-    with pytest.raises(ArtifactError, match="tokens are unknown"):
+    with pytest.raises(InputError, match="tokens are unknown"):
         tune(tmp_path, checkpoint, data=data)
 
 
@@ -163,7 +192,7 @@ def test_a_signal_in_the_last_step_still_stops_and_costs_no_step(checkpoint, tmp
 @pytest.mark.parametrize("back_end", ["DDP", "ZeRO-3"])
 def test_two_processes_compare_as_one_does(back_end, checkpoint, tmp_path):
     settings = QUICK | {"dropout": 0, "batch_size": 57, "workspace": tmp_path}  # the last batch has one candidate
-    methods = ["vanilla", "ru", "ru-n", "crowd"]
+    methods = ["vanilla", "ru", "ru-n", "crowd", "mcnn"]
     arguments = flags(**settings, checkpoints=checkpoint, methods=methods, seeds=1)
     said = run(launch_command(DDP if back_end == "DDP" else zero(3), "finetune/compare.py", "two", *arguments))
     assert "2 processes" in said
@@ -198,3 +227,13 @@ def test_a_comparison_reports_each_classifier_and_trains_only_what_is_missing(ch
         f"{(first + second) / 2:.1f} ± {abs(first - second) / 2**0.5:.1f}"
         in (tmp_path / "reports" / "c" / "report.md").read_text()
     )
+
+
+def test_a_changed_method_is_not_taken_for_the_old_one(checkpoint, tmp_path, monkeypatch):
+    settings = {"name": "c", "workspace": tmp_path, "checkpoints": checkpoint, "methods": "mcnn", "seeds": 1, **QUICK}
+    compare(CompareSettings(**settings))
+    monkeypatch.setitem(METHODS, "mcnn", replace(METHODS["mcnn"], version=99))
+    with pytest.raises(ArtifactError, match=r"(?s)reports.*method_defaults"):
+        compare(CompareSettings(**settings))
+    with pytest.raises(ArtifactError, match="method_version: was"):
+        tune(tmp_path, checkpoint, "c.web.mcnn.0", method="mcnn")
