@@ -49,7 +49,7 @@ class BestEpoch:
             say(f"Epoch {number}: MCC {epoch.mcc:.3f} on dev.")
             with staged_folder(self._folder(number)) as staging:
                 write_json(staging / _RECORD, vars(epoch))
-                if all(epoch.mcc > other.mcc for other in earlier):
+                if all(epoch.mcc >= other.mcc for other in earlier):
                     write_tensors({name: weight.cpu() for name, weight in weights.items()}, staging / WEIGHTS_FILE)
         for outdone in set(self.folder.glob(f"epoch-*/{WEIGHTS_FILE}")) - {self.weights_file}:
             outdone.unlink()
@@ -60,8 +60,8 @@ class BestEpoch:
 
     @property
     def best(self) -> Epoch:
-        """Of equals, the first."""
-        return max(self.epochs(), key=lambda epoch: epoch.mcc)
+        """Of equals, the last: where ERR is rare, every epoch may score 0, and the first has learned least."""
+        return max(self.epochs(), key=lambda epoch: (epoch.mcc, epoch.number))
 
     @property
     def weights_file(self) -> Path:

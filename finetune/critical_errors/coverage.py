@@ -10,7 +10,7 @@ from rich.console import Group
 from causalbert.core.errors import SettingsError
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.critical_errors.data import PARTS, Data
-from causalbert.finetune.critical_errors.extraction import Extractor
+from causalbert.finetune.critical_errors.extraction import Extractor, warn_of_unused_models
 from causalbert.finetune.critical_errors.features import SIDES, Cuts, Kind
 from causalbert.finetune.critical_errors.predictions import write_json_lines
 from causalbert.finetune.critical_errors.settings import FeaturesSettings
@@ -53,6 +53,7 @@ def extract_features(settings: FeaturesSettings) -> Coverage:
     data = Data.read(settings, [], PARTS)
     if settings.output and settings.output.resolve() == settings.data.resolve():
         raise SettingsError(f"--output {settings.output} is --data, which would then have each part twice.")
+    warn_of_unused_models(settings, data.pairs)
     extractor, found = Extractor(Workspace(settings.workspace), settings.cuts), []
     for pair, parts in data.parts.items():
         first = next(iter(parts.values()))

@@ -32,7 +32,7 @@ def build_ensemble(settings: EnsembleSettings) -> Artifact:
     data = Data.read(settings.model_copy(update={"pairs": pairs}), ["dev"])
     inputs = {"data": data.as_input()}
     for flag, role, group in (("classifiers", "candidate", candidates), ("better-than", "baseline", baselines)):
-        inputs |= {f"{role} {number}": one.as_input() for number, one in enumerate(group.values(), 1)}
+        inputs |= {f"{role} {reference}": one.as_input() for reference, one in group.items()}
         if unknown := [pair for pair in pairs if group and not _knowing(group, pair)]:
             raise SettingsError(f"None of --{flag} has learned {unknown[0]}. Add one that has, or see --pairs.")
 

@@ -1,9 +1,9 @@
 """Finds where each side's features come from, and extracts them once."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from causalbert.finetune.critical_errors.entities import find_entities, load_pip
 from causalbert.finetune.critical_errors.features import SIDES, Cuts, Kind, Values
 from causalbert.finetune.critical_errors.scorers import Classes, class_logits
 from causalbert.finetune.critical_errors.segments import Part
+from causalbert.finetune.critical_errors.settings import ExtractionSettings
 from causalbert.finetune.critical_errors.spacing import unspaced
 
 DEFAULT_MODELS = {
@@ -31,6 +32,14 @@ DEFAULT_MODELS = {
 }
 
 _VALUES_FILE = "values.json"
+
+
+def warn_of_unused_models(settings: ExtractionSettings, pairs: Sequence[str]) -> None:
+    """A slip such as jp for ja would leave the default model in place without a word."""
+    languages = sorted({language for pair in pairs for language in pair.split("-")})
+    for kind in get_args(Kind):
+        if unused := ", ".join(sorted(settings.models(kind).keys() - set(languages))):
+            say(f"Warning: the {kind} model for {unused} is not used: the data is in {', '.join(languages)}.")
 
 
 class Extractor:

@@ -88,6 +88,11 @@ def _plan(
             notes.append(f"The variant {variant} was not run for {', '.join(group.pairs)}: no side has its feature.")
     if not planned:
         raise left_out[0]
+    if "baseline" in planned and "sampler" not in planned and len(planned) > 1:
+        notes.append(
+            "The features' runs use the sampler and the baseline does not, so their gains include the sampler's. "
+            "To tell them apart, also run --variants sampler."
+        )
     return planned, notes + [f"Text in {language} has no {kind}." for kind, language in extractor.skipped]
 
 

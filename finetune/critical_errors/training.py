@@ -14,7 +14,7 @@ from causalbert.core.workspace import Workspace, Writer
 from causalbert.finetune.critical_errors.best_epoch import BestEpoch
 from causalbert.finetune.critical_errors.card import detector_card
 from causalbert.finetune.critical_errors.data import Data
-from causalbert.finetune.critical_errors.extraction import Extractor
+from causalbert.finetune.critical_errors.extraction import Extractor, warn_of_unused_models
 from causalbert.finetune.critical_errors.predictions import say_dev_results, write_dev_results
 from causalbert.finetune.critical_errors.settings import TrainSettings, TuningSettings
 from causalbert.finetune.critical_errors.task import Task
@@ -35,6 +35,7 @@ def open_inputs(settings: TuningSettings) -> tuple[Checkpoint, Data, Extractor]:
     """The data comes first, so that a fault in it shows before any download."""
     check_trackers(settings.tracker)
     workspace, data = Workspace(settings.workspace), Data.read(settings, ["train", "dev"])
+    warn_of_unused_models(settings, data.pairs)
     if settings.soft_targets and all(set(part.soft_targets) <= {0, 1} for part in data.each("train")):
         say("Warning: no segment's scores disagree, so --soft-targets has nothing to add.")
     return Checkpoint.open(workspace, settings.checkpoint, packed_only=False), data, Extractor(workspace, settings.cuts)

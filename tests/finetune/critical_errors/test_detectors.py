@@ -119,6 +119,16 @@ def test_the_best_epoch_is_kept_across_a_resume(stop_after, train, task, tmp_pat
     assert not list((tmp_path / "cache").iterdir())
 
 
+def test_of_equal_epochs_the_last_is_kept(train, monkeypatch):
+    monkeypatch.setattr(best_epoch, "mcc", lambda *_: 0.0)
+    assert train(pairs="xx-yy", epochs=2).counts["best_epoch"] == 2
+
+
+def test_a_model_for_a_language_that_no_pair_has_is_named(quick, tmp_path, capsys):
+    task_of(**quick, workspace=tmp_path, entity_models=["jp=ja_ginza", "yy=none"])
+    assert "Warning: the entities model for jp is not used: the data is in xx, yy, zz." in capsys.readouterr().err
+
+
 def test_two_processes_train_as_one_does(train, quick, tmp_path):
     changes = {"dropout": 0, "epochs": 2, "batch_size": 64, "feature": "counts", "sampler": True}
     arguments = ["ced", "train", "two", *flags(**quick | changes, workspace=tmp_path)]

@@ -72,6 +72,20 @@ def test_each_pair_has_its_own_members_and_a_baseline_that_none_beat_stands_in(t
         build_ensemble(EnsembleSettings(name="other", better_than="y", **shared))
 
 
+def test_an_ensemble_is_not_reused_once_a_member_has_another_name(train, task, tmp_path):
+    train("old", pairs="xx-yy")
+    shared = {"name": "team", "workspace": tmp_path, "data": task, "overwrite": True}
+    build_ensemble(EnsembleSettings(classifiers="old", **shared))
+    (tmp_path / "classifiers" / "old").rename(tmp_path / "classifiers" / "new")
+    assert list(build_ensemble(EnsembleSettings(classifiers="new", **shared)).counts["members"]["xx-yy"]) == ["new"]
+
+
+def test_a_study_says_when_its_gains_include_the_samplers(studied, tmp_path):
+    changes = {"workspace": tmp_path, "variants": ["baseline", "per"], "seeds": 1, "epochs": 1}
+    assert "--variants sampler" in " ".join(run_study(studied[0].model_copy(update=changes)).notes)
+    assert "--variants sampler" not in " ".join(studied[1].notes)
+
+
 def test_a_variant_without_its_feature_is_left_out_and_named(quick, tmp_path):
     (data := tmp_path / "data").mkdir()
     for part in ("train", "dev"):
