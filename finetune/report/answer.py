@@ -18,12 +18,12 @@ def differences_of(tasks: Sequence[Findings]) -> list[Difference]:
     return [difference for task in tasks for difference in task.differences]
 
 
-def opening(tasks: Sequence[Findings]) -> list[Paragraph]:
+def opening(tasks: Sequence[Findings], caveats: Sequence[str]) -> list[Paragraph]:
     first, *others = answers(tasks)
     return [
         Paragraph(first, "answer"),
         *map(Paragraph, others),
-        *(Paragraph(text, "warning") for text in warnings(tasks)),
+        *(Paragraph(text, "warning") for text in warnings(tasks, caveats)),
     ]
 
 
@@ -76,10 +76,10 @@ def _best_scores(tasks: Sequence[Findings]) -> str:
     return f"{listed(scores)}; no arms were compared."
 
 
-def warnings(tasks: Sequence[Findings]) -> list[str]:
+def warnings(tasks: Sequence[Findings], caveats: Sequence[str]) -> list[str]:
     """Several tasks and methods share their checkpoints, and each thing is said once."""
     sample = [SAMPLE_NOTICE] * any(task.outcome.sample for task in tasks)
-    return list(dict.fromkeys([*sample, *_limits(tasks)]))
+    return list(dict.fromkeys([*sample, *caveats, *_limits(tasks)]))
 
 
 def _limits(tasks: Sequence[Findings]) -> Iterator[str]:

@@ -27,6 +27,8 @@ class Report:
     commands: Sequence[str]
     corpora: Sequence[Artifact]
     examples: bool
+    caveats: Sequence[str]
+    """Warnings that the outcomes cannot show."""
 
     @classmethod
     def of(
@@ -38,6 +40,7 @@ class Report:
         corpora: Sequence[Artifact] = (),
         contrasts: Sequence[tuple[str, str]] | None = None,
         examples: bool = True,
+        caveats: Sequence[str] = (),
     ) -> Self:
         """`contrasts` are the pairs of checkpoints to test, as first less second. `examples` quotes candidates."""
         labels = list(dict.fromkeys(arm.checkpoint for outcome in outcomes for arm in outcome.arms))
@@ -45,12 +48,12 @@ class Report:
             if first == second or not {first, second} <= set(labels):
                 raise SettingsError(f"Cannot compare {first} with {second}. Name two of: {', '.join(labels)}.")
         tasks = [Findings.of(outcome, contrasts) for outcome in outcomes]
-        return cls(name=name, tasks=tasks, commands=commands, corpora=corpora, examples=examples)
+        return cls(name=name, tasks=tasks, commands=commands, corpora=corpora, examples=examples, caveats=caveats)
 
     @property
     def results(self) -> dict[str, Any]:
         """What `results.json` holds."""
-        return results(self.name, self.tasks, self.corpora)
+        return results(self.name, self.tasks, self.corpora, self.caveats)
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -62,10 +65,10 @@ class Report:
         blocks: list[Block] = []
         for task in self.tasks:
             blocks += [score_tables.about(task), score_tables.scores(task.rows), *self._differences(task)]
-        return to_terminal([*blocks, *opening(self.tasks)])
+        return to_terminal([*blocks, *opening(self.tasks, self.caveats)])
 
     def _in_full(self) -> list[Block]:
-        blocks: list[Block] = [*opening(self.tasks)]
+        blocks: list[Block] = [*opening(self.tasks, self.caveats)]
         for task in self.tasks:
             parts = [
                 score_tables.about(task),

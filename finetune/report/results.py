@@ -15,14 +15,16 @@ FORMAT_VERSION = 1
 _CORPUS_COUNTS = ("documents", "sentences", "relations", "dropped")
 
 
-def results(name: str, tasks: Sequence[Findings], corpora: Sequence[Artifact]) -> dict[str, Any]:
+def results(
+    name: str, tasks: Sequence[Findings], corpora: Sequence[Artifact], caveats: Sequence[str]
+) -> dict[str, Any]:
     differences = differences_of(tasks)
     return {
         "format_version": FORMAT_VERSION,
         "name": name,
         "sample": any(task.outcome.sample for task in tasks),
         "answer": " ".join(answers(tasks)),
-        "warnings": warnings(tasks),
+        "warnings": warnings(tasks, caveats),
         "rows": [{"data": task.outcome.data, **_row(row)} for task in tasks for row in task.rows],
         "differences": [_difference(one, len(differences)) for one in differences],
         "tasks": [_task(task) for task in tasks],

@@ -1,5 +1,6 @@
 """A report's text and tables as a LaTeX document, from which a table can be copied whole."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -46,8 +47,7 @@ def _block(block: Block) -> str:
         case Table():
             return _table(block)
         case Commands(lines):
-            # Two hyphens would become a dash.
-            return "\n\n".join(rf"{{\raggedright\texttt{{{_text(line).replace('--', '-{}-')}}}\par}}" for line in lines)
+            return "\n\n".join(rf"{{\raggedright\texttt{{{_text(line)}}}\par}}" for line in lines)
     raise AssertionError(block)
 
 
@@ -72,4 +72,5 @@ def _table(table: Table) -> str:
 
 def _text(text: str) -> str:
     plain = " ".join(printable(text).split()).translate(_ESCAPES)
+    plain = re.sub("-(?=-)", "-{}", plain)  # Two hyphens would become a dash.
     return rf"\textbf{{{plain}}}" if isinstance(text, Strong) else plain

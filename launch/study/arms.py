@@ -73,7 +73,7 @@ class Arms:
         """The report would say this too, but only once the training has been paid for."""
         for (first, ours, our_corpora), *others in self._siblings.values():
             for name, theirs, their_corpora in others:
-                keys = [*ours.settings.recorded(), "tokenizer"]
+                keys = [*ours.settings.recorded() | theirs.settings.recorded(), "tokenizer"]
                 differing = [key.replace("_", "-") for key in keys if ours.values[key] != theirs.values.get(key)]
                 sizes = [[self.corpora.size_key(one) for one in corpora] for corpora in (our_corpora, their_corpora)]
                 differing += ["the size of their corpora (see `match`)"] * (sizes[0] != sizes[1])
@@ -93,6 +93,8 @@ class Arms:
                 raise SettingsError(f"A `checkpoint` is used as it is, so `{min(others)}` has no effect. Use `from`.")
             if not (references := listed(arm["checkpoint"])):
                 raise SettingsError("`checkpoint` is empty. Give a run, a folder or a hub model.")
+            if len(set(references)) < len(references):
+                raise SettingsError("`checkpoint` has a model twice, whose runs would count as independent ones.")
             return [self._existing(one, _label(name, repeat)) for repeat, one in enumerate(references)]
 
     def _existing(self, reference: str, label: str, *, packed_only: bool = False) -> Model:

@@ -11,7 +11,7 @@ from causalbert.core.errors import SettingsError
 from causalbert.launch.study.mistakes import suggestion
 from causalbert.launch.study.recipe import Section
 from causalbert.launch.study.settings import StudySettings
-from causalbert.launch.study.spelling import NAMED_SECTIONS, key_of, spelled_out
+from causalbert.launch.study.spelling import NAMED_SECTIONS, key_of, listed, spelled_out
 
 _NARROWER = {
     "building": ("sources", "corpora"),
@@ -31,7 +31,7 @@ def changed(recipe: Section, settings: StudySettings) -> Section:
         path, _, text = change.partition("=")
         try:
             _assign(recipe, path.split("."), yaml.safe_load(text))
-        except yaml.YAMLError:
+        except (yaml.YAMLError, ValueError):  # YAML takes 2025-31-01 for a date, and then cannot make one.
             raise SettingsError(f"--set {change}: the value is no YAML. Quote it, as in key='\"*.gz\"'.") from None
         recipe = spelled_out(recipe)
     return {key: value for key, value in recipe.items() if value != {}}
@@ -80,11 +80,19 @@ def _assign(recipe: Section, path: Sequence[str], value: Any) -> None:
         within[key] = value
     elif key in within:
         del within[key]
+        if parents == ["arms"]:
+            _drop_contrasts_with(recipe, key)
     else:
         raise SettingsError(f"--set: The recipe has no {'.'.join(path)} to remove.{suggestion(key, within)}")
     # A value given for all arms or tasks would do nothing where the recipe has one for each.
     for section in _sections_under(recipe, parents[0]) if len(parents) == 1 else ():
         section.pop(key, None)
+
+
+def _drop_contrasts_with(recipe: Section, arm: str) -> None:
+    """If none is left, the default ones are tested."""
+    if (pairs := recipe.get("contrasts")) and isinstance(pairs, list):
+        recipe["contrasts"] = [pair for pair in pairs if arm not in listed(pair)] or None
 
 
 def _sections_under(recipe: Section, shared: str) -> list[Section]:

@@ -66,8 +66,13 @@ class Corpora:
         return self.size_key(match) if match else corpus.name
 
     def warnings(self) -> Iterable[str]:
-        for corpus in self.existing.values():
-            more = listed(self.scope.recipe.building.get("decontaminate"))
+        recipe = self.scope.recipe
+        for name, reference in self.used.items():
+            if reference.stage:
+                continue
+            corpus, own = self.existing[reference.name], recipe.corpora.get(name, {})
+            sources = [recipe.sources.get(one, {}) for one in listed((recipe.building | own).get("source"))]
+            more = [one for part in (recipe.building, *sources, own) for one in listed(part.get("decontaminate"))]
             wanted = HeldOut.read([str(self.held_out), *more], corpus.settings["language"]).as_input()
             if corpus.inputs.get("decontaminate", {}).get("fingerprint") != wanted.fingerprint:
                 yield f"The corpus {corpus.name} was not built for these tasks, and may hold their test sentences."

@@ -44,7 +44,8 @@ def _located(value: Any, folder: Path, names: Collection[str]) -> Any:
     if not isinstance(value, str) or not value or value in names:
         return value
     relative = os.path.expanduser(value)  # noqa: PTH111  # Path's would raise for an unknown user
-    if (folder / relative).exists():
-        return os.path.normpath(folder / relative)
+    if (path := folder / relative).exists():
+        # After a link, `..` leads elsewhere than its spelling suggests. A linked file keeps its own name.
+        return os.path.normpath(path.parent.resolve() / path.name if ".." in path.parts else path)
     pattern = str(Path(glob.escape(str(folder))) / relative)
     return pattern if next(glob.iglob(pattern, recursive=True), None) else relative  # noqa: PTH207

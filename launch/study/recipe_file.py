@@ -1,5 +1,6 @@
 """Finds a recipe, reads it, and writes it out for editing."""
 
+import codecs
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -34,7 +35,10 @@ class RecipeFile:
     @classmethod
     def open(cls, settings: StudySettings) -> Self:
         path = _find(settings.recipe)
-        written = read_yaml(path)
+        try:
+            written = read_yaml(path)
+        except ValueError as error:
+            raise SettingsError(f"{path.name} has a value that looks like a date ({error}). Quote it.") from None
         with at(path.name):
             _refuse_repeated_keys(yaml.compose(path.read_bytes(), yaml.SafeLoader))
         values = changed(anchored(spelled_out(written), path.parent), settings)
@@ -45,7 +49,7 @@ class RecipeFile:
         """The file itself where that would mean the same, since it has comments."""
         if target.exists():
             raise SettingsError(f"--write {target} exists already. Choose another file.")
-        text, values = self.path.read_text(encoding="utf-8"), anchored(self.values, Path.cwd())
+        text, values = _text_of(self.path), anchored(self.values, Path.cwd())
         if values != spelled_out(read_yaml(self.path)):
             opening = "".join(takewhile(lambda line: line.startswith("#"), text.splitlines(keepends=True)))
             text = opening + yaml.safe_dump(values, allow_unicode=True, sort_keys=False)
@@ -65,6 +69,12 @@ def _find(reference: str) -> Path:
     )
 
 
+def _text_of(path: Path) -> str:
+    """In the encodings that YAML reads. PowerShell writes UTF-16."""
+    is_wide = path.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return path.read_text(encoding="utf-16" if is_wide else "utf-8-sig")
+
+
 def _refuse_repeated_keys(node: yaml.Node | None) -> None:
     """YAML keeps the last without a word, which would lose an arm that was copied and not renamed."""
     if isinstance(node, yaml.MappingNode):
@@ -74,3 +84,6 @@ def _refuse_repeated_keys(node: yaml.Node | None) -> None:
                 raise SettingsError(f"Line {key.start_mark.line + 1} has `{key.value}` for the second time.")
             seen.add(key_of(key.value))
             _refuse_repeated_keys(value)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _refuse_repeated_keys(item)

@@ -54,6 +54,7 @@ def write_report(study: Study, settings: StudySettings) -> StudyReport:
         corpora=[workspace.open("corpus", one) for one in study.corpora],
         contrasts=study.recipe.contrasts,
         examples=all(task.settings.examples for task in study.tasks),
+        caveats=study.leaks,
     )
     classifiers = [one for task in outcomes for arm in task.arms for run in arm.runs for one in run.classifiers]
     inputs = {one.name: one.as_input() for one in classifiers}

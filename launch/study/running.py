@@ -107,6 +107,7 @@ def _shortfall(stage: Stage) -> Iterator[str]:
 
 
 def _uses_sample(recipe: Recipe) -> bool:
-    sections = (*recipe.sources.values(), *recipe.corpora.values(), *recipe.tasks.values())
+    shared = (recipe.building, recipe.finetuning)
+    sections = (*shared, *recipe.sources.values(), *recipe.corpora.values(), *recipe.tasks.values())
     paths = (path for section in sections for key in ("source", "data") for path in listed(section.get(key)))
     return any(Path(path).resolve().is_relative_to(SAMPLE.resolve()) for path in paths)

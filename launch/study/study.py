@@ -26,6 +26,8 @@ class Study:
     tasks: list[StudyTask]
     corpora: list[str]
     warnings: list[str]
+    leaks: list[str]
+    """Those of the warnings that the report cannot find for itself."""
 
     @classmethod
     def of(cls, recipe: Recipe, workspace: Workspace, scratch: Path, *, keep_corpora: bool = False) -> Self:
@@ -46,13 +48,15 @@ class Study:
         tested = {row.arm for task in tasks for row in task.rows}
         if untested := {arm for pair in recipe.contrasts or () for arm in pair} - tested:
             raise SettingsError(f"contrasts: No task has {min(untested)} among its `checkpoints`.")
+        leaks = list(corpora.warnings())
         return cls(
             recipe=recipe,
             workspace=workspace,
             stages=sorted([*corpora.stages, *arms.stages, *rows], key=lambda stage: PHASES.index(stage.phase)),
             tasks=tasks,
             corpora=[one.name for one in corpora.used.values()],
-            warnings=[*corpora.warnings(), *arms.warnings()],
+            warnings=[*leaks, *arms.warnings()],
+            leaks=leaks,
         )
 
     @property

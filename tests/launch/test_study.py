@@ -112,6 +112,20 @@ def test_kept_corpora_need_no_source(finished, workspace):
     assert written(workspace) == before
 
 
+def test_the_report_says_when_a_corpus_may_hold_test_sentences(finished, workspace):
+    def leaks(*changes):
+        return study(finished, workspace, *changes, keep_corpora=True, dry_run=True).study.leaks
+
+    more = workspace.parent / "test.jsonl"
+    more.write_text('{"text": "The ice melted because the sun came out."}\n')
+    assert not leaks()
+    (warning,) = leaks(f"corpora.pairs.decontaminate={more}")
+    assert "small.pairs" in warning and "may hold their test sentences" in warning
+    study(finished, workspace, f"corpora.pairs.decontaminate={more}", keep_corpora=True)
+    assert warning in results(workspace)["warnings"]
+    assert warning in (workspace / "reports" / "small" / "report.html").read_text()
+
+
 def test_corpora_are_matched_apart_and_free_of_scored_sentences(tmp_path):
     """The task has no dev file and a column of its own, so only the study can tell which sentences are scored."""
     recipe, workspace = write_project(tmp_path), tmp_path / "workspace"

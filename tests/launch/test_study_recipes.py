@@ -10,7 +10,7 @@ from causalbert.launch.cli import main
 from causalbert.launch.study.recipe_file import RecipeFile, shipped_recipes
 from causalbert.launch.study.settings import StudySettings
 from studies import study, write_project
-from support import ROOT
+from support import ROOT, SAMPLE
 
 BENCHMARKS = sorted((ROOT / "benchmarks" / "studies").glob("*.yaml"))
 
@@ -82,6 +82,8 @@ def test_the_papers_recipe_has_its_sizes_and_both_its_tables(recipe, monkeypatch
         ("tasks.mine=null", "no task .* --data"),
         ("contrasts=[[web, wiki]]", "no arm 'wiki'"),
         ("arms=[web]", "`arms` cannot be"),
+        ("arms.old=[me/bert, me/bert]", "has a model twice"),
+        ("name=2025-31-01", "Quote it"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(recipe, change, message):
@@ -108,11 +110,42 @@ def test_an_unknown_recipe_and_a_repeated_key_are_named(recipe):
     recipe.write_text("arms:\n  web: {corpus: web}\n  web: {corpus: causal}\n")
     with pytest.raises(SettingsError, match="Line 3 has `web` for the second time"):
         read(recipe)
+    recipe.write_text("finetuning:\n  also:\n    - methods: ru\n      methods: crowd\n")
+    with pytest.raises(SettingsError, match="Line 4 has `methods` for the second time"):
+        read(recipe)
+    recipe.write_text("name: 2025-31-01\n")
+    with pytest.raises(SettingsError, match="looks like a date"):
+        read(recipe)
+
+
+def test_an_arm_that_is_removed_takes_its_contrasts_along():
+    assert read("laptop", set="arms.wiki=null").contrasts == [("causal", "web"), ("web+pair", "web+web")]
+    assert read("hub-model", set="arms.original+pair=null").contrasts is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_recipe_with_a_byte_order_mark_is_written_out_with_its_opening(recipe, encoding):
+    recipe.write_text(f"# 雨\n{recipe.read_text()}", encoding=encoding)
+    study(recipe, "workspace", write="copy/small.yaml")
+    assert Path("copy/small.yaml").read_text(encoding="utf-8").startswith("# 雨\n")
+
+
+def test_a_path_may_lead_out_of_a_linked_folder(recipe):
+    Path("link").symlink_to(recipe.parent / "text")
+    Path("link/up.yaml").write_text("arms: {a: me/bert}\ntasks: {mine: ../task}")
+    assert Path(read("link/up.yaml").tasks["mine"]["data"]).samefile(recipe.parent / "task")
+
+
+def test_the_sample_is_noticed_in_a_shared_section(recipe):
+    plan = study(recipe, "workspace", f"finetuning.data={SAMPLE / 'candidates'}", dry_run=True)
+    assert plan.study.workspace.root == Path("workspace/sample/small")
 
 
 def test_arms_that_differ_in_more_than_their_corpus_get_a_warning(recipe):
     plan = study(recipe, "workspace", "arms.web.steps=7", "corpora.web.match=null", dry_run=True)
     assert "causal and web also differ in steps, the size of their corpora" in str(plan)
+    plan = study(recipe, "workspace", "arms.web.optimizer=adamw", "arms.causal.optimizer=muon", dry_run=True)
+    assert "causal and web also differ in optimizer" in str(plan)
 
 
 def test_a_recipes_paths_lie_beside_it_and_the_command_lines_where_it_is_run(recipe):

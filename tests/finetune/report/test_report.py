@@ -133,6 +133,14 @@ def test_it_says_what_else_differs(make, write):
     assert written.says("theirs and a may differ in more than their corpus")
 
 
+@pytest.mark.parametrize("names", [("plain", "muon"), ("muon", "plain")])
+def test_a_setting_that_only_one_run_records_is_a_difference(make, write, names):
+    make.checkpoint("muon", settings={"optimizer": "muon"})
+    written = write(make.outcome(*(make.arm(name, seeds=1) for name in names)))
+    assert written.says("differ in more than their corpus: --optimizer (")
+    assert "-{}-optimizer" in written.files["report.tex"], "two hyphens would become a dash"
+
+
 def test_the_papers_figures_stand_beside_the_right_rows(make, write):
     arms = make.arm("web"), make.arm("causal"), make.arm("causal", background="x"), make.arm("causal", method="multi")
     written = write(make.outcome(*arms))
