@@ -111,7 +111,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             values = yaml.safe_load(file)
-    except (OSError, yaml.YAMLError) as error:
+    except (OSError, ValueError, yaml.YAMLError) as error:
         raise SettingsError(f"Cannot read settings from {path}: {error}") from None
     if not isinstance(values, dict | None):
         raise SettingsError(f"{path} must hold one `setting: value` on each line.")

@@ -5,14 +5,13 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from causalbert.core.arguments import as_arguments
 from causalbert.core.artifacts import Artifact, Identity
 from causalbert.core.errors import SettingsError
+from causalbert.core.progress import say
 from causalbert.core.tables import read_rows
 from causalbert.core.training.processes import Processes
 from causalbert.core.workspace import Workspace
@@ -60,12 +59,7 @@ def compare(settings: CompareSettings) -> Report:
     outcome = run_entries(settings, splits, entries, processes)
     command = shlex.join(["causalbert", "compare", *as_arguments(settings.model_copy(update={"overwrite": False}))])
     report = Report.of(settings.name, [outcome], commands=[command], examples=settings.examples)
-
-    def write(folder: Path) -> dict[str, Any]:
-        report.write(folder)
-        return {"classifiers": sum(len(run.classifiers) for arm in outcome.arms for run in arm.runs)}
-
-    processes.on_first(lambda: workspace.produce(settings.name, identity, write, overwrite=settings.overwrite))
+    say(f"The whole report: {processes.on_first(lambda: report.save(workspace, identity)) / 'report.html'}")
     return report
 
 

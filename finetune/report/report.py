@@ -1,5 +1,6 @@
 """A report: what it says, in what order, and the files that it is written to."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,8 +8,10 @@ from typing import Any, Self
 
 from rich.console import Group
 
-from causalbert.core.artifacts import Artifact, write_json
+from causalbert.core.artifacts import Artifact, Identity, write_json
 from causalbert.core.errors import SettingsError
+from causalbert.core.staging import staged_folder
+from causalbert.core.workspace import Workspace
 from causalbert.finetune.outcome import Outcome
 from causalbert.finetune.report import curves, score_tables, setup_tables
 from causalbert.finetune.report.answer import differences_of, opening
@@ -59,6 +62,17 @@ class Report:
         folder.mkdir(parents=True, exist_ok=True)
         write_json(folder / "results.json", self.results)
         write_formats(self.name, self._in_full(), folder)
+
+    def save(self, workspace: Workspace, identity: Identity) -> Path:
+        """It takes seconds, so it is written anew each time. The caller has checked that the folder is its own."""
+        folder = workspace.folder("report", self.name)
+        classifiers = sum(len(run.classifiers) for task in self.tasks for arm in task.outcome.arms for run in arm.runs)
+        with workspace.lock(folder, wait=True), staged_folder(folder) as staging:
+            if folder.exists():
+                shutil.copytree(folder, staging, dirs_exist_ok=True)  # The user may have put files there.
+            self.write(staging)
+            Artifact.write(staging, self.name, identity, {"classifiers": classifiers}, sample=workspace.is_sample)
+        return folder
 
     def __rich__(self) -> Group:
         """The answer comes last, where a terminal leaves the eye."""

@@ -1,7 +1,6 @@
 """Gathers a finished study's classifiers into its report."""
 
 import shlex
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,7 +13,6 @@ from causalbert.core.arguments import as_arguments
 from causalbert.core.artifacts import Artifact, Identity
 from causalbert.core.errors import ArtifactError
 from causalbert.core.progress import console, printable
-from causalbert.core.staging import staged_folder
 from causalbert.finetune.outcome import Outcome
 from causalbert.finetune.report.report import Report
 from causalbert.launch.study.settings import StudySettings
@@ -43,8 +41,8 @@ def report_folder(study: Study) -> Path:
 
 
 def write_report(study: Study, settings: StudySettings) -> StudyReport:
-    """It takes seconds, so it is written anew each time."""
-    name, workspace, folder = study.recipe.name, study.workspace, report_folder(study)
+    name, workspace = study.recipe.name, study.workspace
+    report_folder(study)
     with _silence():
         outcomes = [_outcome(study, task) for task in study.tasks]
     report = Report.of(
@@ -59,12 +57,7 @@ def write_report(study: Study, settings: StudySettings) -> StudyReport:
     classifiers = [one for task in outcomes for arm in task.arms for run in arm.runs for one in run.classifiers]
     inputs = {one.name: one.as_input() for one in classifiers}
     identity = Identity("report", {"study": name, "contrasts": study.recipe.contrasts}, inputs)
-    with workspace.lock(folder, wait=True), staged_folder(folder) as staging:
-        if folder.exists():
-            shutil.copytree(folder, staging, dirs_exist_ok=True)  # The user may have put files there.
-        report.write(staging)
-        Artifact.write(staging, name, identity, {"classifiers": len(classifiers)}, sample=workspace.is_sample)
-    return StudyReport(report, folder)
+    return StudyReport(report, report.save(workspace, identity))
 
 
 def _outcome(study: Study, task: StudyTask) -> Outcome:

@@ -232,6 +232,9 @@ def test_a_comparison_reports_each_classifier_and_trains_only_what_is_missing(ch
 def test_a_changed_method_is_not_taken_for_the_old_one(checkpoint, tmp_path, monkeypatch):
     settings = {"name": "c", "workspace": tmp_path, "checkpoints": checkpoint, "methods": "mcnn", "seeds": 1, **QUICK}
     compare(CompareSettings(**settings))
+    (tmp_path / "reports" / "c" / "results.json").write_text("stale")
+    compare(CompareSettings(**settings))
+    assert json.loads((tmp_path / "reports" / "c" / "results.json").read_text())["rows"]
     monkeypatch.setitem(METHODS, "mcnn", replace(METHODS["mcnn"], version=99))
     with pytest.raises(ArtifactError, match=r"(?s)reports.*method_defaults"):
         compare(CompareSettings(**settings))
