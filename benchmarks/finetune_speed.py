@@ -3,7 +3,7 @@
     python benchmarks/finetune_speed.py --data DIR [--checkpoint HUB_ID] [--steps N] [--rounds N]
 
 The peers get the same model, the same batches and bf16, and gain from our allocator setting. They have no role
-embeddings to add. The pipeline gets its texts sorted by length, which spares it most padding.
+embeddings to add. The pipeline gets its texts in the file's order, and again sorted, which spares it most padding.
 """
 
 import argparse
@@ -98,7 +98,7 @@ def main():
         trainers[method] = lambda method=method, fit=fit: counts[method] / our_seconds(fit, arguments.steps)
 
     rows = [example.candidate.row.values for example in splits.train[: arguments.candidates]]
-    texts, processes = sorted((row["text"] for row in rows), key=len), Processes()
+    texts, processes = [row["text"] for row in rows], Processes()
     pipeline = transformers.pipeline(
         "text-classification",
         str(checkpoint.folder),
@@ -106,7 +106,10 @@ def main():
         device=processes.device,
         batch_size=32 if processes.device.type == "cpu" else 256,
     )
-    predictors = {"pipeline": lambda: len(rows) / second_pass_seconds(lambda: pipeline(texts, truncation=True))}
+    predictors = {
+        name: lambda given=given: len(rows) / second_pass_seconds(lambda: pipeline(given, truncation=True))
+        for name, given in {"pipeline": texts, "pipeline, texts sorted": sorted(texts, key=len)}.items()
+    }
     for method, fit in fits.items():
         weights = fit.model(fit.config, fit.pretrained).state_dict()
         classifier = Classifier(tuned_inputs(tasks[method], tasks[method].tuning), weights)

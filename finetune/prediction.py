@@ -7,6 +7,7 @@ from pathlib import Path
 
 from causalbert.core.progress import progress_bar, say
 from causalbert.core.staging import require_not_an_input, staged_file
+from causalbert.core.training.cpu import keep_freed_memory
 from causalbert.finetune.candidates import read_candidates
 from causalbert.finetune.classifier import Classifier, Prediction
 from causalbert.finetune.encoding import SCORED_AS_NEGATIVE, report_unfit
@@ -64,6 +65,7 @@ def write_predictions(predictions: Iterable[Prediction], path: Path) -> tuple[in
 
 
 def _load(settings: InferenceSettings) -> Classifier:
+    keep_freed_memory()
     return Classifier.from_pretrained(
         settings.classifier, workspace=settings.workspace, background=settings.background, precision=settings.precision
     )

@@ -35,7 +35,7 @@ class TuningSettings(ScoringSettings, TrainingSettings):
     batch_size: PositiveInt = 32
     """Candidates in an update, over all processes."""
     learning_rate: PositiveFloat | None = None
-    """The peak rate. Default: 2e-5, or for crowd, 1e-4."""
+    """The peak rate. Default: 2e-5, or for crowd, 7e-5."""
     warmup_fraction: Fraction = 0.1
     """The share of the steps in which the rate rises."""
     max_length: Annotated[int, Field(ge=8)] | None = None

@@ -99,7 +99,7 @@ METHODS = {
         reads_text_once=True,
         tunes_threshold=True,
         epochs=4,
-        learning_rate=1e-4,
+        learning_rate=7e-5,
         search_epochs=(2, 4, 6),
         search_rates=(2e-5, 3e-5, 5e-5, 7e-5, 1e-4, 1.5e-4),
     ),
