@@ -111,8 +111,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             values = yaml.safe_load(file)
-    except (OSError, ValueError, yaml.YAMLError) as error:
+    except (OSError, yaml.YAMLError) as error:
         raise SettingsError(f"Cannot read settings from {path}: {error}") from None
+    except ValueError as error:
+        raise SettingsError(f"{path} has a value that looks like a date ({error}). Quote it.") from None
     if not isinstance(values, dict | None):
         raise SettingsError(f"{path} must hold one `setting: value` on each line.")
     return values or {}

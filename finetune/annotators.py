@@ -11,6 +11,7 @@ from causalbert.finetune.settings import AnnotatorsSettings
 
 
 def report_annotators(settings: AnnotatorsSettings) -> Agreement:
+    """Agreement in the files, and with a classifier, each annotator's unreliability on their candidates."""
     if settings.output:
         require_not_an_input(settings.output, settings.files)
     examples = read_labelled(settings.files, settings.columns)

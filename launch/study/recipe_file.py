@@ -35,10 +35,7 @@ class RecipeFile:
     @classmethod
     def open(cls, settings: StudySettings) -> Self:
         path = _find(settings.recipe)
-        try:
-            written = read_yaml(path)
-        except ValueError as error:
-            raise SettingsError(f"{path.name} has a value that looks like a date ({error}). Quote it.") from None
+        written = read_yaml(path)
         with at(path.name):
             _refuse_repeated_keys(yaml.compose(path.read_bytes(), yaml.SafeLoader))
         values = changed(anchored(spelled_out(written), path.parent), settings)

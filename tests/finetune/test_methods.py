@@ -231,7 +231,8 @@ def every_pair(text):
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "ru"])
 def test_each_method_learns_and_a_row_does_not_depend_on_its_neighbours(method, checkpoint, tmp_path):
-    trained = tune(tmp_path, checkpoint, method=method, epochs=2 if method in ("mcnn", "crowd") else 8, batch_size=16)
+    epochs = 2 if method in ("mcnn", "crowd") else 8
+    trained = tune(tmp_path, checkpoint, method=method, epochs=epochs, batch_size=16, learning_rate=5e-4, dropout=0)
     scores = trained.counts["metrics"]["test"]
     assert scores["average_precision"] > scores["positive"] / scores["candidates"] + 0.2
     classifier = Classifier.from_pretrained(trained.path, precision="fp32")

@@ -151,7 +151,7 @@ def test_corpora_are_matched_apart_and_free_of_scored_sentences(tmp_path):
 
 def test_a_shortfall_and_spans_that_cannot_fit_stop_the_study_before_it_trains(tmp_path):
     recipe, workspace = write_project(tmp_path), tmp_path / "workspace"
-    with pytest.raises(InputError, match=r"the arm .*cannot see the spans"):
+    with pytest.raises(InputError, match=r"the arm .*cannot read .*its spans stretch"):
         study(recipe, workspace, "pretraining.max-length=8")
     (tmp_path / "few.jsonl").write_text("".join((tmp_path / "text" / "wiki.jsonl").read_text().splitlines(True)[:3]))
     with pytest.raises(InputError, match=r"corpus web: few\.jsonl is too small to match"):
