@@ -26,7 +26,7 @@ GRIDS = {
     "vanilla": {"search_epochs": [1, 3], "search_rates": [5e-5, 1.5e-4]},
     "crowd": {"search_epochs": [3, 4], "search_rates": [7e-5, 1e-4]},
 }
-STEPS = [("vanilla", "judgments"), ("crowd", "labels"), ("crowd", "votes"), ("crowd", "judgments")]
+STEPS = [("vanilla", "judgments"), ("crowd", "label"), ("crowd", "votes"), ("crowd", "judgments")]
 
 
 def reduced(row, keep):
@@ -34,8 +34,7 @@ def reduced(row, keep):
     judgments = row.pop("judgments")
     yes = sum(judgments.values())
     kept = {"judgments": judgments, "votes": [len(judgments) - yes, yes], "label": int(2 * yes > len(judgments))}
-    field = keep.removesuffix("s") if keep == "labels" else keep
-    return row | {"group": row["id"].partition("_")[0], field: kept[field]}
+    return row | {"group": row["id"].partition("_")[0], keep: kept[keep]}
 
 
 def prepare(source, folder, keep):
@@ -70,7 +69,7 @@ def main():
             arguments, method, "judgments", {"search": True, "search_folds": 3, **GRIDS[method]}
         )
         chosen = outcome.arms[0].runs[0].classifiers[0].counts["tuning"]
-        for keep in ("labels", "votes") if method == "crowd" else ():
+        for keep in ("label", "votes") if method == "crowd" else ():
             outcomes[method, keep] = run(arguments, method, keep, chosen)
     if arguments.only:
         return

@@ -68,7 +68,7 @@ class Classifier:
         return list(self.stream(Candidate.of(row, number) for number, row in enumerate(rows, 1)))
 
     def stream(self, candidates: Iterable[Candidate]) -> Iterator[Prediction]:
-        """One prediction for each candidate, in order. One whose spans don't fit has an `error` and no probability."""
+        """One prediction for each candidate, in order. One that cannot be read has an `error` and no probability."""
         annotators = list(self.design.annotators) if len(self.design.annotators) <= _MOST_ANNOTATORS_IN_A_ROW else []
         for chunk in _chunks(candidates):
             sequences, problems = self.inputs.encode(chunk)
@@ -108,8 +108,9 @@ class Classifier:
             members = batch.items.per_token["members"] if batch.items else batch.per_sequence["members"]
             for name in fields:
                 values: torch.Tensor = getattr(opinion, name)
-                column = columns.setdefault(name, np.empty((len(sequences), *values.shape[1:]), np.float32))
-                column[members] = values[: len(members)].cpu().numpy()
+                if name not in columns:
+                    columns[name] = np.empty((len(sequences), *values.shape[1:]), np.float32)
+                columns[name][members] = values[: len(members)].cpu().numpy()
         return columns
 
 

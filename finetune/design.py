@@ -26,7 +26,7 @@ class Design:
     reads_arguments: bool
     """Whether any had an argument's span."""
     reads_background: bool | None = False
-    """Likewise for background, supplied or retrieved."""
+    """Whether they had background, supplied or retrieved. None if only some did."""
     index: dict[str, str] | None = None
     """What it retrieved its background from."""
     threshold: float = 0.5

@@ -70,7 +70,7 @@ class EncoderConfig:
         if problem := _why_not_packed(stock, model_type):
             if packed_only:
                 raise ArtifactError(f"{path} {problem}")
-            return cls(**_described_by_transformers(folder))
+            return cls(**_described_by_transformers(folder, stock, model_type))
         known = {one.name: stock[one.name] for one in fields(cls) if stock.get(one.name) is not None}
         if FAMILIES[model_type].positions_follow_padding_id:
             known.setdefault("pad_token_id", 1)
@@ -124,13 +124,11 @@ def _why_not_packed(stock: dict[str, Any], model_type: str) -> str | None:
     return None
 
 
-def _described_by_transformers(folder: Path) -> dict[str, Any]:
+def _described_by_transformers(folder: Path, stock: dict[str, Any], model_type: str) -> dict[str, Any]:
     # Imported here, because it takes seconds.
     from transformers import AutoConfig
     from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
-    stock = json.loads((folder / CONFIG_FILE).read_bytes())
-    model_type = stock.get("model_type", "bert")
     if model_type not in MODEL_FOR_MASKED_LM_MAPPING_NAMES or stock.get("is_decoder"):
         raise ArtifactError(f"{folder} is a {model_type} model, which transformers does not know as a text encoder.")
     config = AutoConfig.for_model(**stock | {"model_type": model_type})
