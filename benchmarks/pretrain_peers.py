@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 import torch.nn.functional as F
+from padding import IGNORED, padded_inputs
 from pretrain_product import now
 from pretrain_workloads import Timing, Trial, one_round, warm_up_rounds
 from torch import Tensor
@@ -17,23 +18,11 @@ from causalbert.core.training.cpu import keep_freed_memory
 from causalbert.core.training.processes import Processes, autocast
 
 Batch = dict[str, Tensor]
-IGNORED = -100
 
 
 def padded(batch: Sequences, multiple: int) -> Batch:
-    width = -(-batch.lengths.max() // multiple) * multiple
-    is_real, tokens = np.arange(width) < batch.lengths[:, None], batch.per_token
-    columns = {
-        "input_ids": (tokens["ids"], 0),
-        "token_type_ids": (tokens["segments"], 0),
-        "attention_mask": (1, 0),
-        "labels": (np.where(tokens["label_weights"] > 0, tokens["labels"], IGNORED), IGNORED),
-    }
-    arrays = {"next_sentence_label": batch.per_sequence["is_random"].copy()}
-    for name, (values, padding) in columns.items():
-        arrays[name] = np.full(is_real.shape, padding)
-        arrays[name][is_real] = values
-    return {name: torch.from_numpy(array) for name, array in arrays.items()}
+    order = torch.tensor(batch.per_sequence["is_random"])
+    return padded_inputs(batch, multiple=multiple) | {"next_sentence_label": order}
 
 
 def with_masked_positions(batches: Sequence[Batch]) -> list[Batch]:

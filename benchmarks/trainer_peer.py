@@ -3,24 +3,16 @@
 import tempfile
 import time
 
-import numpy as np
 import torch
+from padding import padded_inputs
 from transformers import AutoModelForSequenceClassification, Trainer, TrainerCallback, TrainingArguments
 
 from causalbert.core.training.processes import Processes
 
 
 def padded_batch(batch, pad_id, with_segments=False):
-    """A batch of our sequences, padded to its longest."""
-    is_real = np.arange(batch.lengths.max()) < batch.lengths[:, None]
-    columns = {"input_ids": (batch.per_token["ids"], pad_id), "attention_mask": (1, 0)}
-    if with_segments:
-        columns["token_type_ids"] = (batch.per_token["segments"], 0)
-    arrays = {"labels": batch.per_sequence["labels"].astype(np.int64)}
-    for name, (values, padding) in columns.items():
-        arrays[name] = np.full(is_real.shape, padding)
-        arrays[name][is_real] = values
-    return {name: torch.from_numpy(array) for name, array in arrays.items()}
+    labels = torch.tensor(batch.per_sequence["labels"]).long()
+    return padded_inputs(batch, pad_id=pad_id, segments=with_segments) | {"labels": labels}
 
 
 def now():
