@@ -1,6 +1,6 @@
 """The settings of a pre-training run. Those left empty come from the recipe, and the other defaults are BERT's."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -10,8 +10,6 @@ from causalbert.core.training.settings import TrainingSettings
 from causalbert.pretrain.recipes import RECIPES
 
 Length = Annotated[int, Field(ge=8)]
-
-_WITHOUT_FAST = {"optimizer": "adamw", "muon_multiplier": None, "decay_fraction": 1, "informed_start": False}
 
 
 class PretrainSettings(TrainingSettings):
@@ -81,8 +79,3 @@ class PretrainSettings(TrainingSettings):
                 f"--weights has {len(self.weights)} values for {len(self.corpus)} corpora. Give one each."
             )
         return self
-
-    def recorded(self) -> dict[str, Any]:
-        """A run of the paper's recipe records the choices of `fast` only where it makes them."""
-        unused = list(_WITHOUT_FAST.items()) if self.recipe == "paper" else []
-        return {name: value for name, value in super().recorded().items() if (name, value) not in unused}

@@ -24,14 +24,6 @@ def test_the_held_schedule_worked_by_hand():
     assert Schedule(steps=8, peak_rate=6, warmup_fraction=0, decay_fraction=0).rate(8) == 6
 
 
-def test_the_papers_runs_keep_their_fingerprints(prepared):
-    """So a run from before there was a choice of optimizer is still resumed and reused."""
-    plain = plan_tiny(prepared).identity
-    assert not plain.settings.keys() & {"optimizer", "muon_multiplier", "decay_fraction", "informed_start"}
-    for change in ({"optimizer": "muon"}, {"decay_fraction": 0.5}, {"informed_start": True}):
-        assert plan_tiny(prepared, **change).identity.fingerprint != plain.fingerprint
-
-
 def test_flags_turn_the_fast_recipe_into_the_papers(root):
     pretrain_tiny(root, name="paper")
     undone = RECIPES["paper"].defaults("tiny") | {"dropout": 0.1, "steps": 6, "batch_size": 7, "learning_rate": 1e-3}
