@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -15,6 +16,7 @@ from causalbert.core.errors import InputError
 TABLE_SUFFIXES = (".jsonl", ".csv", ".tsv")
 
 _LINES_ABOVE_HEADER = 20
+_LONGEST_SHOWN = 100
 _ANSWERS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 _DELIMITERS = {".csv": ",;\t", ".tsv": "\t"}
 
@@ -61,8 +63,26 @@ def answer(row: Row, name: str, value: Any) -> int | None:
     if value is None or value == "":
         return None
     if (word := str(value).strip().lower()) not in _ANSWERS:
-        raise row.error(f"`{name}` is {value!r}. It must be 1 or 0, yes or no, true or false, or empty.")
+        raise row.error(f"`{name}` is {shown(value)}. It must be 1 or 0, yes or no, true or false, or empty.")
     return _ANSWERS[word]
+
+
+def decoded(value: Any) -> Any:
+    """A table's cell holds a list or an object as JSON."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(value)
+    return value
+
+
+def is_two_integers(value: Any) -> bool:
+    return isinstance(value, list | tuple) and len(value) == 2 and all(type(one) is int for one in value)
+
+
+def shown(value: Any) -> str:
+    """A value in a message, which must stay short."""
+    written = repr(value)
+    return written if len(written) <= _LONGEST_SHOWN else f"{written[:_LONGEST_SHOWN]}..."
 
 
 def _json_rows(file: TextIO, path: Path) -> Iterator[Row]:

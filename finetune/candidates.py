@@ -1,15 +1,13 @@
 """A candidate: a text, the spans that may be a cause and its effect, and what people made of it."""
 
-import json
-import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from causalbert.core.errors import InputError, SettingsError
-from causalbert.core.tables import Row, answer, column_name, read_rows
+from causalbert.core.spans import Span, read_span
+from causalbert.core.tables import Row, answer, column_name, decoded, is_two_integers, read_rows, shown
 
 ROLES = ("other", "cause_argument", "cause_predicate", "effect_argument", "effect_predicate")
 """A token's role is its index here."""
@@ -24,7 +22,7 @@ _FIELDS = ("id", "text", *_TWO_SPANS, *ROLES[1:], *_JUDGED, "group", "background
 class Candidate:
     id: str | int
     text: str
-    spans: dict[str, tuple[int, int]]
+    spans: dict[str, Span]
     """By role. Without any, the whole text is the candidate."""
     row: Row = field(repr=False)
 
@@ -32,10 +30,10 @@ class Candidate:
     def of(cls, row: Row, number: int) -> Self:
         text = row.values.get("text")
         if not isinstance(text, str) or not text.strip():
-            raise row.error(f"`text` must be some text, and is {text!r}.")
+            raise row.error(f"`text` must be some text, and is {shown(text)}.")
         name = row.values.get("id")
         return cls(
-            name if isinstance(name, str | int) else str(number if name is None else name), text, _spans(row), row
+            name if isinstance(name, str | int) else str(number if name is None else name), text, _spans(row, text), row
         )
 
     @property
@@ -43,7 +41,7 @@ class Candidate:
         return bool(self.spans.keys() - _TWO_SPANS.values())
 
     @property
-    def content(self) -> tuple[str, frozenset[tuple[str, tuple[int, int]]]]:
+    def content(self) -> tuple[str, frozenset[tuple[str, Span]]]:
         return self.text, frozenset(self.spans.items())
 
 
@@ -69,9 +67,9 @@ def read_candidates(path: Path, columns: Sequence[str] = ()) -> Iterator[Candida
 def judgments_of(row: Row) -> dict[str, int]:
     """From a `judgments` object, from `judgment:NAME` columns, or from one `annotator` and `judgment`."""
     values = row.values
-    given = _decoded(values.get("judgments")) or {}
+    given = decoded(values.get("judgments")) or {}
     if not isinstance(given, dict):
-        raise row.error(f'`judgments` is {given!r}. It must name each annotator, as in {{"A": 1, "B": 0}}.')
+        raise row.error(f'`judgments` is {shown(given)}. It must name each annotator, as in {{"A": 1, "B": 0}}.')
     columns = {
         name.removeprefix(_JUDGMENT_COLUMN): values[name] for name in values if name.startswith(_JUDGMENT_COLUMN)
     }
@@ -84,75 +82,32 @@ def judgments_of(row: Row) -> dict[str, int]:
 
 
 def votes_of(row: Row) -> tuple[int, int] | None:
-    votes = _decoded(row.values.get("votes"))
+    votes = decoded(row.values.get("votes"))
     if votes is None:
         return None
-    if not _is_two_integers(votes) or min(votes) < 0:
-        raise row.error(f"`votes` is {votes!r}. It must be two counts, [no, yes].")
+    if not is_two_integers(votes) or min(votes) < 0:
+        raise row.error(f"`votes` is {shown(votes)}. It must be two counts, [no, yes].")
     return votes[0], votes[1]
 
 
 def background_of(row: Row) -> list[str] | None:
     """None where the row has none. One text will do for a list of one."""
-    given = _decoded(row.values.get("background"))
+    given = decoded(row.values.get("background"))
     texts = [given] if isinstance(given, str) else given
     if texts is not None and not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
-        raise row.error(f"`background` is {given!r}. It must be a list of texts.")
+        raise row.error(f"`background` is {shown(given)}. It must be a list of texts.")
     return texts
 
 
-def _spans(row: Row) -> dict[str, tuple[int, int]]:
+def _spans(row: Row, text: str) -> dict[str, Span]:
     given = [name for name in (*_TWO_SPANS, *ROLES[1:]) if row.values.get(name) not in (None, "")]
     if any(name in _TWO_SPANS for name in given) and any(name in ROLES for name in given):
         raise row.error(
             f"it has {', '.join(given)}. Give either cause and effect, or the four arguments and predicates."
         )
-    spans = {_TWO_SPANS.get(name, name): _span(row, name) for name in given}
+    spans = {_TWO_SPANS.get(name, name): read_span(row, text, name, row.values[name]) for name in given}
     if spans and not set(_TWO_SPANS.values()) <= set(spans):
         raise row.error(f"it has {', '.join(given)} only. Both a cause and an effect are needed, or neither.")
     if len(set(spans.values())) < len(spans):
         raise row.error(f"two of {', '.join(given)} are the same span.")
     return spans
-
-
-def _span(row: Row, name: str) -> tuple[int, int]:
-    text, value = row.values["text"], _decoded(row.values[name])
-    if isinstance(value, str):
-        return _find(row, name, value.strip())
-    if not _is_two_integers(value):
-        raise row.error(f"`{name}` is {value!r}. It must be [start, end] in characters, or the phrase itself.")
-    start, end = value
-    if start >= end:
-        raise row.error(f"the span `{name}` is {value}, which is empty. The end is exclusive, and comes last.")
-    if start < 0 or end > len(text):
-        raise row.error(f"the span `{name}` is {value}, which lies outside its text of {len(text)} characters.")
-    if text[0].isspace() and (text[start].isspace() or text[end - 1].isspace()):
-        raise row.error(f"the span `{name}` is {text[start:end]!r}. Its text starts with a space, which counts too.")
-    if row.lost_carriage_returns and "\n" in text[:end]:
-        raise row.error(
-            f"a line ends in CR LF inside its text, and there is no telling whether `{name}` counts that as one "
-            "character or two. Give the phrase itself, or save the file with LF line ends or as JSON Lines."
-        )
-    return start, end
-
-
-def _find(row: Row, name: str, phrase: str) -> tuple[int, int]:
-    """Where a phrase stands once. "rain" still does in a text that also has "train"."""
-    for pattern in (rf"(?<!\w)(?={re.escape(phrase)}(?!\w))", f"(?={re.escape(phrase)})"):
-        starts = [match.start() for match in re.finditer(pattern, row.values["text"])]
-        if len(starts) == 1:
-            return starts[0], starts[0] + len(phrase)
-    problem = f"stands {len(starts)} times in" if starts else "is not in"
-    raise row.error(f"`{name}` is {phrase!r}, which {problem} its text. Give it as [start, end] in characters.")
-
-
-def _decoded(value: Any) -> Any:
-    """A table's cell holds a list or an object as JSON."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        with suppress(ValueError):
-            return json.loads(value)
-    return value
-
-
-def _is_two_integers(value: Any) -> bool:
-    return isinstance(value, list | tuple) and len(value) == 2 and all(type(one) is int for one in value)
