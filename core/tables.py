@@ -1,30 +1,40 @@
 """Reads the rows of a JSON Lines, CSV or TSV file, as people and spreadsheets save them."""
 
 import csv
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, Self, TextIO
 
 import orjson
 
 from causalbert.core.errors import InputError
 
 TABLE_SUFFIXES = (".jsonl", ".csv", ".tsv")
+LONGEST_ROW = 2**24
+"""In characters, over all its lines and cells."""
 
-_LINES_ABOVE_HEADER = 20
+_LONGEST_HEADER = 2**20
 _LONGEST_SHOWN = 100
-_ANSWERS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
-_DELIMITERS = {".csv": ",;\t", ".tsv": "\t"}
+_LINES_UP_TO_HEADER = 20
+_ANSWERS = {
+    **dict.fromkeys(["1", "1.0", "1.00", "true", "yes", "y"], 1),
+    **dict.fromkeys(["0", "0.0", "0.00", "false", "no", "n"], 0),
+    # R and pandas write these for a missing value.
+    **dict.fromkeys(["", "na", "n/a", "nan"], None),
+}
+_QUOTING = 'Put a cell with quotes in quotes, and double its own: "".'
 
 
 @dataclass(frozen=True)
 class Row:
     values: dict[str, Any]
-    """In a table, a column's name is in lower case up to any colon, and an empty cell is left out."""
+    """Under a header, a column's name is in lower case up to any colon, and an empty cell is left out."""
     where: str
     """File and line, for messages."""
     lost_carriage_returns: bool = False
@@ -33,21 +43,26 @@ class Row:
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.where}: {problem}")
 
+    @property
+    def listed(self) -> str:
+        """The names of the fields that it has, for messages."""
+        return _shortened(", ".join(name for name, value in self.values.items() if value is not None)) or "nothing"
 
-def read_rows(path: Path, required: Sequence[str]) -> Iterator[Row]:
-    """Streams a file's rows, each with every `required` field. A table's header is the first line that names them."""
-    suffix = path.suffix.lower()
-    if suffix not in TABLE_SUFFIXES:
+
+def read_rows(path: Path, required: Sequence[str], layouts: Sequence[Sequence[str]] = ()) -> Iterator[Row]:
+    """Streams a file's rows, each with every `required` field. A table's header is the first line that names them.
+
+    With `layouts`, a tab-separated file of any name may lack a header: a row's number of cells then chooses its names.
+    """
+    if path.suffix.lower() not in TABLE_SUFFIXES and not layouts:
         raise InputError(f"Cannot tell the format of {path}. Its name must end in {', '.join(TABLE_SUFFIXES)}.")
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
+    # csv's own limit would refuse a long page in the words of a quoting fault.
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = _json_rows(file, path) if suffix == ".jsonl" else _table_rows(file, path, required)
-            for row in rows:
-                if missing := [name for name in required if row.values.get(name) is None]:
-                    raise row.error(f"`{missing[0]}` is missing. The row has: {', '.join(row.values) or 'nothing'}.")
-                yield row
+            yield from _rows(file, path, required, layouts)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 ({error.reason}). Save it as UTF-8.") from None
 
@@ -58,11 +73,16 @@ def column_name(heading: str) -> str:
     return name.strip().lower() + colon + rest.strip()
 
 
+def field_name(heading: str) -> str:
+    """An optional field such as "Cause argument" must not be passed over for lack of an underscore."""
+    name, colon, rest = column_name(heading).partition(":")
+    return re.sub("[ -]+", "_", name) + colon + rest
+
+
 def answer(row: Row, name: str, value: Any) -> int | None:
     """0 or 1, or None where nothing was said."""
-    if value is None or value == "":
-        return None
-    if (word := str(value).strip().lower()) not in _ANSWERS:
+    word = "" if value is None else unicodedata.normalize("NFKC", str(value)).strip().lower()
+    if word not in _ANSWERS:
         raise row.error(f"`{name}` is {shown(value)}. It must be 1 or 0, yes or no, true or false, or empty.")
     return _ANSWERS[word]
 
@@ -81,58 +101,144 @@ def is_two_integers(value: Any) -> bool:
 
 def shown(value: Any) -> str:
     """A value in a message, which must stay short."""
-    written = repr(value)
-    return written if len(written) <= _LONGEST_SHOWN else f"{written[:_LONGEST_SHOWN]}..."
+    return _shortened(repr(value))
 
 
-def _json_rows(file: TextIO, path: Path) -> Iterator[Row]:
-    for number, line in enumerate(file, 1):
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
+
+
+class _Lines:
+    """A file's lines from its start. No more of a row is read than `LONGEST_ROW` allows."""
+
+    def __init__(self, file: TextIO, path: Path) -> None:
+        file.seek(0)
+        self._file, self._path, self._count = file, path, 0
+        self.start_row()
+
+    def start_row(self) -> str:
+        """Returns where the row starts."""
+        self._where, self._room = f"{self._path}, line {self._count + 1}", LONGEST_ROW
+        return self._where
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        if not (line := self._file.readline(self._room + 1)):
+            raise StopIteration
+        self._count, self._room = self._count + 1, self._room - len(line)
+        if self._room < 0:
+            raise InputError(
+                f"{self._where}: the row has over {LONGEST_ROW:,} characters, which is the limit. "
+                "Look for a missing line end or a quote that is never closed."
+            )
+        return line
+
+    def each_as_a_row(self) -> Iterator[tuple[str, str]]:
+        """Where each line is, and the line."""
+        while (where := self.start_row()) and (line := next(self, "")):
+            yield where, line
+
+
+@dataclass(frozen=True)
+class _Header:
+    names: list[str]
+    delimiter: str
+    is_spaced: bool
+    """Whether a space follows every delimiter. Otherwise a space that starts a cell is text."""
+
+
+def _rows(file: TextIO, path: Path, required: Sequence[str], layouts: Sequence[Sequence[str]]) -> Iterator[Row]:
+    lines, suffix = _Lines(file, path), path.suffix.lower()
+    if suffix == ".jsonl":
+        yield from _complete(_json_rows(lines), required)
+    elif header := _find_header(lines, ",;\t" if suffix == ".csv" else "\t", required):
+        yield from _complete(_rows_under(header, lines), required)
+    elif layouts and suffix != ".csv":
+        yield from _rows_without_header(_Lines(file, path), layouts)
+    elif start := next((line for _, line in _Lines(file, path).each_as_a_row() if line.strip()), None):
+        parted = "commas, semicolons or tabs" if suffix == ".csv" else "tabs"
+        raise InputError(
+            f"{path} has no header that names {' and '.join(required)} in its first {_LINES_UP_TO_HEADER} lines, "
+            f"with {parted} between the names. It starts: {_shortened(start.strip())}"
+        )
+
+
+def _complete(rows: Iterator[Row], required: Sequence[str]) -> Iterator[Row]:
+    for row in rows:
+        if missing := [name for name in required if row.values.get(name) is None]:
+            raise row.error(f"`{missing[0]}` is missing. The row has: {row.listed}.")
+        yield row
+
+
+def _json_rows(lines: _Lines) -> Iterator[Row]:
+    for where, line in lines.each_as_a_row():
         if line.strip():
-            where = f"{path}, line {number}"
+            rule = "each line must be one JSON object, in braces."
             try:
                 values = orjson.loads(line)
             except orjson.JSONDecodeError as error:
-                raise InputError(f"{where}, column {error.colno}: this is not JSON ({error.msg}).") from None
+                raise InputError(f"{where}, column {error.colno}: this is not JSON ({error.msg}): {rule}") from None
             if not isinstance(values, dict):
-                raise InputError(f"{where}: each line must be one JSON object, in braces.")
+                raise InputError(f"{where}: {rule}")
             yield Row(values, where)
 
 
-def _table_rows(file: TextIO, path: Path, required: Sequence[str]) -> Iterator[Row]:
-    head = list(islice(file, _LINES_ABOVE_HEADER))
-    if not any(line.strip() for line in head):
-        return
-    header_line, delimiter, names = _find_header(head, path, required)
-    # A space that starts a cell is text, unless the header shows that one follows every delimiter.
-    spaced = head[header_line - 1].count(f"{delimiter} ") == len(names) - 1 > 0
-    reader = csv.reader(chain(head[header_line:], file), delimiter=delimiter, strict=True, skipinitialspace=spaced)
-    while True:
-        where = f"{path}, line {header_line + reader.line_num + 1}"
-        try:
-            cells = next(reader, None)
-        except csv.Error as error:
-            raise InputError(f'{where}: {error}. Put a cell with quotes in quotes, and double its own: "".') from None
-        if cells is None:
-            return
-        if any(cell.strip() for cell in cells[len(names) :]):
+def _find_header(lines: _Lines, delimiters: str, required: Sequence[str]) -> _Header | None:
+    """Leaves `lines` just below it."""
+    for where, line in islice(lines.each_as_a_row(), _LINES_UP_TO_HEADER):
+        for delimiter in delimiters if len(line) <= _LONGEST_HEADER else "":
+            names = list(map(column_name, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))))
+            if set(required) <= set(names):
+                if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+                    raise InputError(f"{where}: there are two columns `{_shortened(repeated[0])}`.")
+                return _Header(names, delimiter, line.count(f"{delimiter} ") == len(names) - 1 > 0)
+    return None
+
+
+def _rows_under(header: _Header, lines: _Lines) -> Iterator[Row]:
+    names, delimiter = header.names, header.delimiter
+    for where, cells in _records(lines, delimiter, is_spaced=header.is_spaced):
+        if len(cells) > len(names):
             raise InputError(
                 f"{where}: {len(cells)} cells under {len(names)} headings. Quote cells with {delimiter!r}."
             )
-        if any(cell.strip() for cell in cells):
-            filled = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell.strip()}
-            values = {name: cell.replace("\r\n", "\n") for name, cell in filled.items()}
-            yield Row(values, where, lost_carriage_returns=values != filled)
+        filled = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell.strip()}
+        values = {name: cell.replace("\r\n", "\n") for name, cell in filled.items()}
+        yield Row(values, where, lost_carriage_returns=values != filled)
 
 
-def _find_header(head: Sequence[str], path: Path, required: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The header's line number, the delimiter and the column names."""
-    for number, line in enumerate(head, 1):
-        for delimiter in _DELIMITERS[path.suffix.lower()]:
-            # Cut short, because a file without a header may start with a line that csv would refuse.
-            headings = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
-            names = [column_name(heading) for heading in headings]
-            if set(required) <= set(names):
-                if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-                    raise InputError(f"{path}, line {number}: there are two columns `{repeated[0]}`.")
-                return number, delimiter, names
-    raise InputError(f"{path} has no header that names {' and '.join(required)}. It starts: {head[0].strip()[:100]}")
+def _rows_without_header(lines: _Lines, layouts: Sequence[Sequence[str]]) -> Iterator[Row]:
+    names = {len(layout): layout for layout in layouts}
+    for where, cells in _records(lines, "\t"):
+        if len(cells) not in names:
+            allowed = "; or ".join(map(", ".join, layouts))
+            raise InputError(f"{where}: {len(cells)} tab-separated cells. Without a header, give {allowed}.")
+        yield Row(dict(zip(names[len(cells)], cells, strict=True)), where)
+
+
+def _records(lines: _Lines, delimiter: str, *, is_spaced: bool = False) -> Iterator[tuple[str, list[str]]]:
+    """Where each row starts, and its cells up to the last that is filled. Blank rows are passed over."""
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
+    while True:
+        where = lines.start_row()
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            raise InputError(f"{where}: {error}. {_QUOTING}") from None
+        if cells is None:
+            return
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if delimiter == "\t" and any(_holds_rows(cell, len(cells)) for cell in cells if "\n" in cell):
+            raise InputError(f"{where}: a quote opens here and swallows the next rows. {_QUOTING}")
+        if cells:
+            yield where, cells
+
+
+def _holds_rows(cell: str, width: int) -> bool:
+    """Many programs write TSV without quoting, so that two texts' stray quotes can enclose the rows between them."""
+    filled_lines = sum(bool(line.strip()) for line in cell.split("\n"))
+    is_indented_text = "\n\t" in cell
+    return cell.count("\t") >= (width - 1) * (filled_lines - 1) > 0 and not is_indented_text

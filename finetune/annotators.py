@@ -6,6 +6,7 @@ from causalbert.core.artifacts import write_json
 from causalbert.core.errors import InputError, SettingsError
 from causalbert.core.staging import require_not_an_input
 from causalbert.finetune.agreement import Agreement, agreement
+from causalbert.finetune.causality.methods import METHODS
 from causalbert.finetune.labels import Labelled, read_labelled
 from causalbert.finetune.settings import AnnotatorsSettings
 
@@ -30,8 +31,9 @@ def _learned(reference: str, settings: AnnotatorsSettings, examples: list[Labell
 
     classifier = Classifier.from_pretrained(reference, workspace=settings.workspace, background=settings.background)
     if not (learned := classifier.unreliability(example.candidate for example in examples)):
+        able = ", ".join(name for name, method in METHODS.items() if method.learns_unreliability)
         raise SettingsError(
             f"{reference} ({classifier.design.method}) has learned nobody's unreliability. "
-            "That takes ru, ru-n or crowd, and named annotators."
+            f"That takes named annotators, and one of the methods {able}."
         )
     return learned

@@ -7,11 +7,15 @@ from typing import Self
 
 from causalbert.core.errors import InputError, SettingsError
 from causalbert.core.spans import Span, read_span
-from causalbert.core.tables import Row, answer, column_name, decoded, is_two_integers, read_rows, shown
+from causalbert.core.tables import Row, answer, column_name, decoded, field_name, is_two_integers, read_rows, shown
 
 ROLES = ("other", "cause_argument", "cause_predicate", "effect_argument", "effect_predicate")
 """A token's role is its index here."""
 
+LONGEST_TEXT = 100_000
+"""In characters. A model reads about 2,000."""
+
+_MOST_VOTES = 1_000_000
 _TWO_SPANS = {"cause": "cause_predicate", "effect": "effect_predicate"}
 _JUDGMENT_COLUMN = "judgment:"
 _JUDGED = ("label", "judgments", "votes", "annotator", "judgment")
@@ -28,13 +32,10 @@ class Candidate:
 
     @classmethod
     def of(cls, row: Row, number: int) -> Self:
-        text = row.values.get("text")
-        if not isinstance(text, str) or not text.strip():
-            raise row.error(f"`text` must be some text, and is {shown(text)}.")
-        name = row.values.get("id")
-        return cls(
-            name if isinstance(name, str | int) else str(number if name is None else name), text, _spans(row, text), row
-        )
+        text, name = text_in(row, "text"), row.values.get("id")
+        if not isinstance(name, str | int):
+            name = str(number if name is None else name)
+        return cls(name, text, _spans(row, text), row)
 
     @property
     def has_arguments(self) -> bool:
@@ -48,20 +49,42 @@ class Candidate:
 def read_candidates(path: Path, columns: Sequence[str] = ()) -> Iterator[Candidate]:
     """Streams a file. `columns` holds entries such as "text=sentence". A row without an id gets its number."""
     spelled = str if path.suffix.lower() == ".jsonl" else column_name
-    theirs = {column_name(ours): spelled(name) for ours, _, name in (entry.partition("=") for entry in columns)}
+    theirs = {our_name(ours): spelled(name) for ours, _, name in (entry.partition("=") for entry in columns)}
     for ours in theirs:
         if ours not in _FIELDS and not ours.startswith(_JUDGMENT_COLUMN):
             raise SettingsError(
                 f"--columns cannot map {ours!r}. The fields are {', '.join(_FIELDS)} and judgment:NAME."
             )
-    unseen, replaced = set(theirs.values()), {*theirs, *map(column_name, theirs.values())}
+    unseen, replaced = set(theirs.values()), {*theirs, *map(our_name, theirs.values())}
     for number, row in enumerate(read_rows(path, required=[theirs.get("text", "text")]), 1):
         unseen -= row.values.keys()
-        kept = {ours: value for name, value in row.values.items() if (ours := column_name(name)) not in replaced}
+        kept = {ours: value for name, value in row.values.items() if (ours := our_name(name)) not in replaced}
         renamed = {ours: row.values[name] for ours, name in theirs.items() if name in row.values}
-        yield Candidate.of(replace(row, values=kept | renamed), number)
+        values = {name: value for name, value in (kept | renamed).items() if value is not None}
+        yield Candidate.of(replace(row, values=values), number)
     if unseen:
         raise InputError(f"--columns names `{min(unseen)}`, and no row of {path} has it.")
+
+
+def our_name(heading: str) -> str:
+    """What a candidate's row calls a column or a key."""
+    name = field_name(heading)
+    return name.replace("judgement", "judgment", 1) if name.startswith("judgement") else name
+
+
+def text_in(row: Row, name: str) -> str:
+    text = row.values.get(name)
+    if not isinstance(text, str) or not text.strip():
+        raise row.error(f"`{name}` must be some text, and is {shown(text)}.")
+    _require_within_limit(row, name, len(text))
+    return text
+
+
+def name_in(row: Row, name: str) -> str | None:
+    """An id, a group or an annotator. 7, " 7" and 7.0 are one, as pandas makes floats of a column with gaps."""
+    value = row.values.get(name)
+    written = "" if value is None else str(value).strip()
+    return (whole if (whole := written.removesuffix(".0")).isdecimal() else written) or None
 
 
 def judgments_of(row: Row) -> dict[str, int]:
@@ -74,9 +97,9 @@ def judgments_of(row: Row) -> dict[str, int]:
         name.removeprefix(_JUDGMENT_COLUMN): values[name] for name in values if name.startswith(_JUDGMENT_COLUMN)
     }
     if "judgment" in values:
-        if values.get("annotator") is None:
+        if not (annotator := name_in(row, "annotator")):
             raise row.error("there is a `judgment`, and no `annotator` who made it.")
-        columns[str(values["annotator"]).strip()] = values["judgment"]
+        columns[annotator] = values["judgment"]
     answers = {name: answer(row, f"judgment:{name}", value) for name, value in (given | columns).items()}
     return {name: value for name, value in answers.items() if value is not None}
 
@@ -85,8 +108,8 @@ def votes_of(row: Row) -> tuple[int, int] | None:
     votes = decoded(row.values.get("votes"))
     if votes is None:
         return None
-    if not is_two_integers(votes) or min(votes) < 0:
-        raise row.error(f"`votes` is {shown(votes)}. It must be two counts, [no, yes].")
+    if not is_two_integers(votes) or min(votes) < 0 or max(votes) > _MOST_VOTES:
+        raise row.error(f"`votes` is {shown(votes)}. It must be two counts up to {_MOST_VOTES:,}, [no, yes].")
     return votes[0], votes[1]
 
 
@@ -96,7 +119,13 @@ def background_of(row: Row) -> list[str] | None:
     texts = [given] if isinstance(given, str) else given
     if texts is not None and not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
         raise row.error(f"`background` is {shown(given)}. It must be a list of texts.")
+    _require_within_limit(row, "background", sum(map(len, texts or [])))
     return texts
+
+
+def _require_within_limit(row: Row, name: str, length: int) -> None:
+    if length > LONGEST_TEXT:
+        raise row.error(f"`{name}` has {length:,} characters, and the limit is {LONGEST_TEXT:,}. Give a passage of it.")
 
 
 def _spans(row: Row, text: str) -> dict[str, Span]:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from causalbert.core.errors import InputError
-from causalbert.core.tables import answer, column_name
-from causalbert.finetune.candidates import Candidate, judgments_of, read_candidates, votes_of
+from causalbert.core.tables import Row, answer, shown
+from causalbert.finetune.candidates import Candidate, judgments_of, name_in, our_name, read_candidates, votes_of
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,9 @@ class Labelled:
     def of(cls, candidate: Candidate, judgments: dict[str, int]) -> Self:
         row, yes = candidate.row, sum(judgments.values())
         votes = (len(judgments) - yes, yes) if judgments else votes_of(row) or (0, 0)
-        label = answer(row, "label", row.values.get("label"))
+        label = _label_in(row, "label")
         if label is None and not any(votes):
-            raise row.error(f"it has no label, judgments or votes. It has: {', '.join(row.values)}. See --columns.")
+            raise row.error(f"it has no label, judgments or votes. It has: {row.listed}. See --columns.")
         return cls(candidate, judgments, votes, int(votes[1] > votes[0]) if label is None else label)
 
     @property
@@ -37,8 +37,7 @@ class Labelled:
 
     @property
     def group(self) -> str | None:
-        group = self.candidate.row.values.get("group")
-        return None if group is None else str(group)
+        return name_in(self.candidate.row, "group")
 
     @property
     def cluster(self) -> str:
@@ -54,20 +53,21 @@ def read_labelled(paths: Iterable[Path], columns: Sequence[str]) -> list[Labelle
             raise InputError(f"{path} holds no candidates.")
         candidates += read
     # Crowdsourcing exports often number the judgments, and not the candidates.
-    ids = [str(one.id) for one in candidates if {"id", "annotator"} <= one.row.values.keys()]
+    ids = [name_in(one.row, "id") for one in candidates if {"id", "annotator"} <= one.row.values.keys()]
     ids_name_candidates = len(set(ids)) < len(ids)
     found: dict[object, tuple[Candidate, dict[str, int]]] = {}
     for candidate in candidates:
         row, judgments = candidate.row, judgments_of(candidate.row)
         has_id, is_one_judgment = "id" in row.values, "annotator" in row.values
-        key: object = str(candidate.id) if has_id else row.where
+        key: object = name_in(row, "id") or row.where
         if is_one_judgment and not (has_id and ids_name_candidates):
             key = candidate.content
         first, earlier = found.setdefault(key, (candidate, {}))
         if first is not candidate and not (is_one_judgment and first.content == candidate.content):
-            raise row.error(f"the id {candidate.id!r} is already used at {first.row.where}.")
-        for name in ("label", "group"):
-            if row.values.get(name) != first.row.values.get(name):
+            differing = ", for another text or other spans" * is_one_judgment
+            raise row.error(f"the id {shown(candidate.id)} is already used at {first.row.where}{differing}.")
+        for name, read_value in (("label", _label_in), ("group", name_in)):
+            if read_value(row, name) != read_value(first.row, name):
                 hint = " If it is each annotator's own, add --columns judgment=label." * (name == "label")
                 raise row.error(f"its `{name}` differs from the same candidate's at {first.row.where}.{hint}")
         if twice := earlier.keys() & judgments.keys():
@@ -83,8 +83,12 @@ def gold_labels(examples: Sequence[Labelled], score_field: str | None) -> list[i
     labels = []
     for example in examples:
         row = example.candidate.row
-        label = answer(row, score_field, row.values.get(column_name(score_field)))
+        label = _label_in(row, our_name(score_field))
         if label is None:
             raise row.error(f"`{score_field}`, which --score-field names, is missing.")
         labels.append(label)
     return labels
+
+
+def _label_in(row: Row, name: str) -> int | None:
+    return answer(row, name, row.values.get(name))

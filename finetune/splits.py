@@ -4,13 +4,16 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Any, Self
 
+from causalbert.core import folding
 from causalbert.core.artifacts import Input, fingerprint_of
 from causalbert.core.errors import InputError
 from causalbert.core.tables import TABLE_SUFFIXES
+from causalbert.finetune.agreement import Agreement, agreement
 from causalbert.finetune.labels import Labelled, read_labelled
 
 _PARTS = ("train", "dev", "test")
@@ -44,11 +47,13 @@ class Splits:
         notes.append(_understood(train))
         if len({example.label for example in parts["dev"]}) < 2:
             notes.append("Warning: dev has one label only, so no threshold can be tuned on it, and 0.5 stands.")
+        if "test" in parts and len({example.label for example in parts["test"]}) < 2:
+            notes.append("Warning: test has one label only, so its scores say little.")
+        for name, part in {"train": train, **parts}.items():
+            notes += _repeats(name, part)
         for earlier, later in combinations({"train": train, **parts}.items(), 2):
             notes += _overlaps(*earlier, *later)
-        hashes = {
-            part: [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths] for part, paths in files.items()
-        }
+        hashes = {part: list(map(_sha256, paths)) for part, paths in files.items()}
         found = Input(
             folder.resolve().name, fingerprint_of(hashes), tuple(path for paths in files.values() for path in paths)
         )
@@ -57,6 +62,11 @@ class Splits:
     @property
     def reported_part(self) -> str:
         return list(self.scored)[-1]
+
+    @cached_property
+    def agreement(self) -> Agreement | None:
+        """On the training candidates."""
+        return agreement(self.train)
 
     def folds(self, count: int) -> list[tuple[list[Labelled], list[Labelled]]]:
         """Train and dev together, dealt by group: for each fold, the candidates outside it and those in it."""
@@ -103,6 +113,11 @@ class Splits:
         }
 
 
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _unread_files(folder: Path, files: dict[str, list[Path]]) -> list[str]:
     read = {path for paths in files.values() for path in paths}
     looks_like_data = (path for path in folder.iterdir() if path.name.lower().startswith((*_PARTS, "val", "eval")))
@@ -143,15 +158,24 @@ def _deal(examples: list[Labelled], count: int) -> dict[str, int]:
     return fold_of
 
 
+def _repeats(name: str, part: list[Labelled]) -> list[str]:
+    """As where a copy of a file lies beside it."""
+    firsts: dict[object, Labelled] = {}
+    again = [one for one in part if firsts.setdefault(one.candidate.content, one) is not one]
+    return [
+        f"Warning: {len(again):,} of {len(part):,} {name} candidates repeat an earlier one, and count again. "
+        f"The first is at {one.candidate.row.where}."
+        for one in again[:1]
+    ]
+
+
 def _overlaps(seen_name: str, seen: list[Labelled], name: str, part: list[Labelled]) -> list[str]:
-    contents, texts = {one.candidate.content for one in seen}, {one.candidate.text for one in seen}
-    groups, others = (
-        {one.group for one in seen} - {None},
-        [one for one in part if one.candidate.content not in contents],
-    )
+    contents, groups = {one.candidate.content for one in seen}, {one.group for one in seen} - {None}
+    texts = set(map(folding.fold, {one.candidate.text for one in seen}))
+    others = [one for one in part if one.candidate.content not in contents]
     leaks = {
         "are": [one for one in part if one.candidate.content in contents],
-        "have a text that is": [one for one in others if one.candidate.text in texts],
+        "have a text that is": [one for one in others if folding.fold(one.candidate.text) in texts],
         "have a group that is": [one for one in part if one.group in groups],
     }
     return [

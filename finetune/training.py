@@ -10,7 +10,7 @@ from causalbert.core.progress import say
 from causalbert.core.training.metrics_log import check_trackers
 from causalbert.core.training.processes import Processes
 from causalbert.core.workspace import Workspace, Writer
-from causalbert.finetune.agreement import ANNOTATORS_FILE, agreement
+from causalbert.finetune.agreement import ANNOTATORS_FILE
 from causalbert.finetune.card import classifier_card
 from causalbert.finetune.causality.methods import METHODS, annotators_for
 from causalbert.finetune.classifier import Classifier, save_classifier
@@ -46,7 +46,7 @@ def read_splits(settings: TuningSettings) -> Splits:
     splits = Splits.read(settings.data, settings.columns)
     for note in splits.notes:
         say(note)
-    if agreed := agreement(splits.train):
+    if agreed := splits.agreement:
         say(agreed.summary)
     return splits
 
@@ -87,7 +87,7 @@ def _write(task: Task, inputs: Inputs, weights: Weights, folder: Path) -> dict[s
         metrics[name] = asdict(score(labels, probabilities_of(rows), design.threshold))
     save_classifier(replace(inputs, design=design), weights, folder)
     write_json(folder / "metrics.json", metrics)
-    if agreed := agreement(splits.train):
+    if agreed := splits.agreement:
         spread = splits.scored["dev"][:: -(-len(dev_labels) // _CANDIDATES_TO_JUDGE_ANNOTATORS_BY)]
         learned = classifier.unreliability(example.candidate for example in spread)
         write_json(folder / ANNOTATORS_FILE, asdict(agreed.with_unreliability(learned)))

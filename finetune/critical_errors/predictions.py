@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -10,18 +11,26 @@ from typing import Any
 from causalbert.core.artifacts import Artifact, write_json
 from causalbert.core.progress import say
 from causalbert.core.staging import staged_file
-from causalbert.core.tables import Row
+from causalbert.core.tables import Row, shown
 from causalbert.finetune.critical_errors.metrics import Scores, score
 from causalbert.finetune.critical_errors.rows import SEGMENT_LAYOUTS, by_id, rows_of
 from causalbert.finetune.critical_errors.segments import Part
 from causalbert.finetune.critical_errors.verdicts import Verdicts
 
 _LAYOUTS = (("id", "label"), ("pair", "method", "id", "label"), *SEGMENT_LAYOUTS, ("size",))
+_FORMULA = re.compile(r"[=@]|[+-](?!\d+$)")
 
 
 def write_json_lines(rows: Iterable[Mapping[str, Any]], path: Path) -> None:
     with staged_file(path) as staging, staging.open("w", encoding="utf-8") as file:
         file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def require_plain_ids(part: Part) -> None:
+    """Escaping such an id in a table would keep it from matching its true label."""
+    for key, row in part.rows.items():
+        if _FORMULA.match(key):
+            raise row.error(f"a spreadsheet would run the id {shown(key)} as a formula. Change it, or write .jsonl.")
 
 
 def write_cells(lines: Iterable[Sequence[Any]], path: Path) -> None:

@@ -1,6 +1,5 @@
 """A segment is a source with its translation, and perhaps a label, scores and features of the user's own."""
 
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalbert.core.artifacts import fingerprint_of
-from causalbert.core.tables import Row
+from causalbert.core.tables import Row, decoded, shown
+from causalbert.finetune.candidates import text_in
 from causalbert.finetune.critical_errors.features import ENTITY_TYPES, SIDES, Entity, Kind
 from causalbert.finetune.critical_errors.rows import SEGMENT_LAYOUTS, by_id, label_of, rows_of
 
@@ -37,8 +37,7 @@ class Part:
         part = cls(pair, by_id(rows))
         for row in part.rows.values():
             for side in SIDES:
-                if not isinstance(text := row.values.get(side), str) or not text.strip():
-                    raise row.error(f"`{side}` must be text, and is {text!r}.")
+                text_in(row, side)
         return part
 
     def __len__(self) -> int:
@@ -91,7 +90,7 @@ def _share_of_ones(row: Row) -> float | None:
     if row.values.get("scores") is None:
         return None
     if not _SCORES.fullmatch(written := str(row.values["scores"]).strip()):
-        raise row.error(f"`scores` is {written!r}. It must list numbers from 0 to 3, as in [0, 1, 1].")
+        raise row.error(f"`scores` is {shown(written)}. It must list numbers from 0 to 3, as in [0, 1, 1].")
     return written.count("1") / (written.count(",") + 1)
 
 
@@ -101,13 +100,13 @@ def _score(row: Row, column: str, lowest: int) -> float:
             return score
     except (TypeError, ValueError):
         pass
-    raise row.error(f"`{column}` is {row.values[column]!r}. It must be from {lowest} to 1, with a decimal point.")
+    raise row.error(f"`{column}` is {shown(row.values[column])}. It must be from {lowest} to 1, with a decimal point.")
 
 
 def _entities(row: Row, side: str) -> list[Entity]:
     given, length = row.values[f"{side}_entities"], len(row.values[side])
     try:
-        entities = [(start, end, name) for start, end, name in (json.loads(given) if isinstance(given, str) else given)]
+        entities = [(start, end, name) for start, end, name in decoded(given)]
     except (TypeError, ValueError):
         entities = None
     if entities is None or not all(
@@ -115,7 +114,7 @@ def _entities(row: Row, side: str) -> list[Entity]:
         for start, end, name in entities
     ):
         raise row.error(
-            f'`{side}_entities` is {given!r}. It must be [] or like [[0, 4, "PER"]], within the text\'s {length} '
+            f'`{side}_entities` is {shown(given)}. It must be [] or like [[0, 4, "PER"]], within the text\'s {length} '
             f"characters, and of the types {', '.join(ENTITY_TYPES)}."
         )
     return entities

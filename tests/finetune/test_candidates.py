@@ -1,4 +1,6 @@
 import json
+import random
+import unicodedata
 
 import pytest
 
@@ -35,6 +37,11 @@ def summary(path, columns=()):
         (
             "id,text,cause,effect,annotator,judgment\n"
             + "".join(f"7,{TEXT},rain,stopped,{one}\n" for one in ("A,1", "B,0", "C,1")),
+            [],
+        ),
+        (
+            f"ID,Text,Cause predicate,Effect-predicate,Judgement:A,Judgement:B,Judgement:C,Judgement:D\n"
+            f"7,{TEXT},rain,stopped,１,N,1.00,NA\n",
             [],
         ),
         (
@@ -77,7 +84,13 @@ def test_the_label_is_the_strict_majority_unless_it_is_given(tmp_path):
         ({"judgments": {"A": 2}}, "`judgment:A` is 2"),
         ({"judgments": None}, "no label, judgments or votes"),
         ({"id": "7"}, "id '7' is already used at .*line 1"),
+        ({"id": 7.0}, "is already used"),
         ({"text": " "}, "must be some text"),
+        ({"text": "a " * 50_001}, "100,002 characters, and the limit is 100,000"),
+        ({"cause": "[" * 5000}, r"\[\.\.\., which is not in its text"),
+        ({"text": "🌧 " + TEXT, "cause": [7, 11]}, "is 'ain ', and seems to count an emoji as two"),
+        ({"text": "The\u0301 rain stopped it."}, "is ' rai', and seems to count a letter and its accent as one"),
+        ({"judgments": None, "votes": [2**63, 1]}, "two counts up to"),
     ],
 )
 def test_a_bad_candidate_is_named_with_its_line(change, message, tmp_path):
@@ -177,3 +190,31 @@ def test_a_shared_text_and_a_dev_that_is_also_test_are_reported(tmp_path):
     assert "dev candidates have a text that is also in train" in notes
     assert "test candidates are also in dev" in notes
     assert "dev has one label only" in notes
+
+
+def test_a_leak_is_seen_through_spelling_and_a_copied_file_is_reported(tmp_path):
+    rows = [{"text": "Café shut.", "group": 3, "label": 1}, {"text": "Rain.", "group": "", "label": 0}]
+    write(tmp_path / "train.jsonl", *rows)
+    write(tmp_path / "train (copy).jsonl", *rows)
+    write(tmp_path / "dev.jsonl", {"text": "Wind.", "group": "", "label": 0})
+    (tmp_path / "test.csv").write_text("text,group,label\nCAFE\u0301  shut. ,3.0,1\n", encoding="utf-8")
+    notes = "".join(Splits.read(tmp_path, []).notes)
+    assert "test candidates have a text that is also in train" in notes
+    assert "test candidates have a group that is also in train" in notes
+    assert "dev candidates have a group" not in notes
+    assert "2 of 4 train candidates repeat" in notes
+    assert "test has one label only" in notes
+
+
+def test_offsets_and_typed_phrases_find_the_words_that_a_text_was_built_from(tmp_path):
+    draw, rows, expected = random.Random(0), [], []
+    fillers = ["🌧", "👩\u200d🎨", "ＡＢＣ", "㎡", "İ", "e\u0301", "é", "雨", "train", "(.*", "\n"]
+    for _ in range(200):
+        cause = draw.choice(["rain", "大雨", "cafe\u0301 fire", "1.5\xa0m (est.)"])
+        before, between, after = (" ".join(["So", *draw.choices(fillers, k=draw.randrange(5)), ""]) for _ in range(3))
+        text, start = f"{before}{cause} {between}floods {after}", len(f"{before}{cause} {between}")
+        spans = {"cause": (len(before), len(before + cause)), "effect": (start, start + len("floods"))}
+        typed = {"cause": unicodedata.normalize("NFKC", cause), "effect": "floods"}
+        rows += [{"text": text, **spans}, {"text": text, **typed}]
+        expected += [list(spans.values())] * 2
+    assert [list(one.spans.values()) for one in read_candidates(write(tmp_path / "a.jsonl", *rows))] == expected

@@ -5,6 +5,7 @@ from sklearn.metrics import f1_score, matthews_corrcoef
 from causalbert.core.errors import InputError
 from causalbert.finetune.critical_errors.data import Data, pair_in_name
 from causalbert.finetune.critical_errors.metrics import best_threshold, score
+from causalbert.finetune.critical_errors.predictions import require_plain_ids
 from causalbert.finetune.critical_errors.scoring import score_predictions
 from causalbert.finetune.critical_errors.segments import Part
 from causalbert.finetune.critical_errors.settings import DataSettings, ScoreSettings
@@ -23,6 +24,7 @@ def written(path, text):
         ("official.tsv", OFFICIAL),
         ("windows.tsv", "\ufeff" + OFFICIAL.replace("\n", "\t\r\n\r\n")),
         ("headed.tsv", f"ID\tSource\tTranslation\tScores\tLabel\n{OFFICIAL}"),
+        ("headed.txt", f"id\tsource\ttranslation\tscores\n{OFFICIAL}".replace("\tERR", "").replace("\tNOT", "")),
         ("unlabelled.csv", 'id;source;translation;scores\n7;"He said ""no"".";Er sagte ja .;1,3,1\n3;NA;NA;2,0,1\n'),
     ],
 )
@@ -40,7 +42,7 @@ def test_the_same_segments_in_several_forms(name, text, tmp_path):
         (OFFICIAL + "7\ta\tb\t[0]\tNOT\n", "line 3: the id '7' is also at .* line 1"),
         (OFFICIAL + "8\ta\tb\tNOT\n", "line 3: 4 tab-separated cells"),
         (OFFICIAL + "8\ta\tb\t[0]\tBAD\n", "line 3: `label` is 'BAD'"),
-        (OFFICIAL + "8\t\tb\t[0]\tNOT\n", "line 3: `source` must be text"),
+        (OFFICIAL + "8\t\tb\t[0]\tNOT\n", "line 3: `source` must be some text"),
         ('1\t"open\tb\t[0]\tNOT\n2\tshut"\tb\t[1]\tERR\n', "line 1: a quote opens here"),
         ("1\ta\tb\n", "A blind file can only be predicted"),
         (OFFICIAL + "\ta\tb\t[0]\tNOT\n", "line 3: the id is empty"),
@@ -103,3 +105,9 @@ def test_score_joins_on_ids_and_refuses_a_mismatch(tmp_path):
     }.items():
         with pytest.raises(InputError, match=message):
             scored("wrong.tsv", text)
+
+
+def test_an_id_that_is_a_formula_is_not_written_to_a_table(tmp_path):
+    part = Part.read(written(tmp_path / "it.tsv", "-1\ta\tb\n=1+1\ta\tb\n"), "en-de")
+    with pytest.raises(InputError, match=r"line 2: .*formula"):
+        require_plain_ids(part)
