@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
+from causalbert.core.encoder.packing import Packed
 from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.encoder.weights import WEIGHTS_FILE, Weights, read_tensors, write_tensors
 from causalbert.core.errors import ArtifactError, InputError
@@ -99,19 +100,13 @@ class Classifier:
 
     def _opinions(self, sequences: Sequences, fields: Sequence[str]) -> dict[str, NDArray[np.float32]]:
         """These fields of `Opinion`, with a row for each sequence."""
-        if METHODS[self.design.method].reads_text_once:
-            read = by_text(sequences)
-        else:
-            read = sequences.with_per_sequence(members=np.arange(len(sequences)))
-        columns: dict[str, NDArray[np.float32]] = {}
-        for batch, opinion in self._inference.run(self.model.opinion, read):
-            members = batch.items.per_token["members"] if batch.items else batch.per_sequence["members"]
-            for name in fields:
-                values: torch.Tensor = getattr(opinion, name)
-                if name not in columns:
-                    columns[name] = np.empty((len(sequences), *values.shape[1:]), np.float32)
-                columns[name][members] = values[: len(members)].cpu().numpy()
-        return columns
+
+        def wanted(batch: Packed) -> dict[str, Tensor]:
+            opinion = self.model.opinion(batch)
+            return {name: getattr(opinion, name) for name in fields}
+
+        reads_text_once = METHODS[self.design.method].reads_text_once
+        return self._inference.columns(wanted, by_text(sequences) if reads_text_once else sequences)
 
 
 def save_classifier(inputs: Inputs, weights: Weights, folder: Path) -> None:

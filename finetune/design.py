@@ -1,20 +1,17 @@
 """What a classifier is, apart from its weights and tokenizer."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from causalbert.core.artifacts import write_json
 from causalbert.core.encoder.config import EncoderConfig
 from causalbert.core.errors import ArtifactError
 from causalbert.finetune.causality.methods import METHODS
-
-_FILE = "classifier.json"
+from causalbert.finetune.design_file import StoredDesign
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class Design(StoredDesign):
     method: str
     encoder: EncoderConfig
     annotators: dict[str, float]
@@ -34,14 +31,7 @@ class Design:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        try:
-            saved = json.loads((folder / _FILE).read_bytes())
-            design = cls(**saved | {"encoder": EncoderConfig(**saved["encoder"])})
-        except (ValueError, KeyError, TypeError) as error:
-            raise ArtifactError(f"{folder / _FILE} is damaged: {error!r}") from None
+        design = super().read(folder)
         if design.method not in METHODS:
             raise ArtifactError(f"{folder} uses the method {design.method!r}, which this causalbert lacks. Upgrade it.")
         return design
-
-    def write(self, folder: Path) -> None:
-        write_json(folder / _FILE, asdict(self))

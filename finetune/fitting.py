@@ -12,12 +12,24 @@ from torch import nn
 from causalbert.core.encoder.config import EncoderConfig
 from causalbert.core.encoder.sequences import Integers, Sequences
 from causalbert.core.encoder.weights import WORDS, Weights
+from causalbert.core.errors import SettingsError
 from causalbert.core.progress import say
 from causalbert.core.training.engine import Engine
 from causalbert.core.training.loop import Job, train
 from causalbert.core.training.optimizer import Schedule
 from causalbert.core.training.processes import Processes
 from causalbert.core.training.settings import TrainingSettings
+from causalbert.tokenizer.checkpoint import Checkpoint
+
+
+def max_length_for(checkpoint: Checkpoint, wanted: int | None) -> int:
+    longest = checkpoint.longest_trained
+    if wanted and wanted > longest:
+        raise SettingsError(
+            f"--max-length {wanted} exceeds the {longest} tokens that {checkpoint.input.name} was trained on. "
+            f"Use {longest} or fewer."
+        )
+    return wanted or longest
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from causalbert.core.artifacts import Identity, Input
 from causalbert.core.encoder.sequences import Sequences
-from causalbert.core.errors import InputError, SettingsError
+from causalbert.core.errors import InputError
 from causalbert.finetune.candidates import background_of
 from causalbert.finetune.causality.methods import METHODS, annotators_for
 from causalbert.finetune.design import Design
 from causalbert.finetune.encoding import SCORED_AS_NEGATIVE, report_unfit
+from causalbert.finetune.fitting import max_length_for
 from causalbert.finetune.inputs import Inputs
 from causalbert.finetune.knowledge import Knowledge
 from causalbert.finetune.labels import Labelled, gold_labels
@@ -51,19 +52,13 @@ class Task:
     def of(
         cls, settings: FinetuneSettings, checkpoint: Checkpoint, splits: Splits, knowledge: Knowledge | None = None
     ) -> Self:
-        longest = checkpoint.longest_trained
-        if settings.max_length and settings.max_length > longest:
-            raise SettingsError(
-                f"--max-length {settings.max_length} exceeds the {longest} tokens that {checkpoint.input.name} was "
-                f"trained on. Use {longest} or fewer."
-            )
         candidates = [example.candidate for example in splits.train]
         design = Design(
             method=settings.method,
             encoder=checkpoint.config.with_dropout(settings.dropout),
             annotators=annotators_for(settings.method, splits.train),
             loss_weights=None,
-            max_length=settings.max_length or longest,
+            max_length=max_length_for(checkpoint, settings.max_length),
             reads_spans=_all_or_none(bool(candidate.spans) for candidate in candidates),
             reads_arguments=any(candidate.has_arguments for candidate in candidates),
             reads_background=bool(knowledge) or _all_or_none(background_of(one.row) is not None for one in candidates),

@@ -1,20 +1,18 @@
 """What a detector is, apart from its weights, its tokenizer, and the thresholds in its manifest."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from causalbert.core.artifacts import Artifact, write_json
+from causalbert.core.artifacts import Artifact
 from causalbert.core.encoder.config import EncoderConfig
 from causalbert.core.errors import ArtifactError
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.critical_errors.features import COUNTED_TOGETHER, FEATURES, SIDES, Cuts
+from causalbert.finetune.design_file import StoredDesign
 
 TASK = {"task": "critical_errors"}
 """In the settings of every classifier that this package makes."""
-
-_FILE = "classifier.json"
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,7 @@ class Origin:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class Design(StoredDesign):
     encoder: EncoderConfig
     """Its vocabulary ends in the feature's tokens."""
     max_length: int
@@ -37,20 +35,10 @@ class Design:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        try:
-            saved: dict[str, Any] = json.loads((folder / _FILE).read_bytes())
-            for sides in saved["origins"].values():
-                sides.update({side: Origin(**origin) for side, origin in sides.items()})
-            saved.update(encoder=EncoderConfig(**saved["encoder"]), cuts=Cuts(**saved["cuts"]))
-            design = cls(**saved)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise ArtifactError(f"{folder / _FILE} is damaged: {error!r}") from None
+        design = super().read(folder)
         if design.feature and design.feature not in FEATURES:
             raise ArtifactError(f"{folder} uses the feature {design.feature!r}, which needs a newer causalbert.")
         return design
-
-    def write(self, folder: Path) -> None:
-        write_json(folder / _FILE, asdict(self))
 
     @property
     def token_ids(self) -> dict[str, int]:

@@ -22,7 +22,6 @@ from causalbert.finetune.critical_errors.extraction import Extractor
 from causalbert.finetune.critical_errors.features import FEATURES
 from causalbert.finetune.critical_errors.model import SequenceClassifier, classifier_of
 from causalbert.finetune.critical_errors.predictions import dev_file
-from causalbert.finetune.critical_errors.scorers import in_order
 from causalbert.finetune.critical_errors.segments import Part
 from causalbert.finetune.critical_errors.verdicts import Verdicts
 from causalbert.finetune.inference import Inference
@@ -143,7 +142,7 @@ class Judge:
         self.inference = Inference(self.model, precision)
 
     def logits(self, sequences: Sequences) -> Floats:
-        return in_order(self.inference, self.model.log_odds, sequences)
+        return self.inference.logits(self.model.log_odds, sequences)
 
 
 def sequences_of(part: Part, design: Design, tokenizer: Tokenizer, extractor: Extractor) -> Sequences:

@@ -17,7 +17,7 @@ _TOKENS_TO_JUDGE_BY = 200
 
 
 def encode(part: Part, values: Values, design: Design, tokenizer: Tokenizer) -> Sequences:
-    """Each has its row's `number`, and whether it `is_cut`."""
+    """Each says whether it `is_cut`."""
     sides = []
     for side in SIDES:
         texts = tokenizer.encode_with_offsets(part.texts(side))
@@ -57,7 +57,7 @@ def framed(rows: Sequence[Sequence[Integers]], tokenizer: Tokenizer, max_length:
     read = np.zeros(lengths.sum(), bool)
     read[offsets(lengths)[:-1]] = True
     per_token = {"ids": np.concatenate(joined), "segments": np.concatenate(segments).astype(np.int64), "read": read}
-    return Sequences(lengths, per_token, {"number": np.arange(len(rows)), "is_cut": np.array(is_cut)})
+    return Sequences(lengths, per_token, {"is_cut": np.array(is_cut)})
 
 
 def _marked(text: Tokenized, value: Any, design: Design) -> Integers:

@@ -13,10 +13,8 @@ from torch import Tensor, nn
 
 from causalbert.core.encoder.config import CONFIG_FILE, EncoderConfig
 from causalbert.core.encoder.packing import Packed
-from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.encoder.weights import read_stock, read_tensors, weight_files
 from causalbert.core.errors import ArtifactError
-from causalbert.core.progress import progress_bar
 from causalbert.core.training.settings import Precision
 from causalbert.finetune.critical_errors.encoding import framed
 from causalbert.finetune.critical_errors.model import classifier_of
@@ -76,17 +74,7 @@ def class_logits(folder: Path, texts: Sequence[str], precision: Precision | None
     encoded = tokenizer.encode(texts)
     rows = [[ids] for ids in np.split(encoded.ids.astype(np.int64), encoded.starts[1:])]
     model, logits = _through_transformers(folder, config) if config.stock else _packed(folder, config)
-    return in_order(Inference(model, precision), logits, framed(rows, tokenizer, config.max_length))
-
-
-def in_order(inference: Inference, function: Callable[[Packed], Tensor], sequences: Sequences) -> Floats:
-    numbers, results, tokens = [], [], 0
-    with progress_bar("Reading", sequences.tokens) as show:
-        for batch, result in inference.run(function, sequences):
-            numbers.append(batch.per_sequence["number"])
-            results.append(result)
-            show(tokens := tokens + batch.tokens, "")
-    return np.asarray(torch.cat(results).double().cpu().numpy()[np.argsort(np.concatenate(numbers))])
+    return Inference(model, precision).logits(logits, framed(rows, tokenizer, config.max_length))
 
 
 def _packed(folder: Path, config: EncoderConfig) -> tuple[nn.Module, Callable[[Packed], Tensor]]:

@@ -9,7 +9,7 @@ import numpy as np
 from causalbert.core.artifacts import Identity, Input
 from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.encoder.stock import read_encoder
-from causalbert.core.errors import InputError, SettingsError
+from causalbert.core.errors import InputError
 from causalbert.finetune.critical_errors.data import Data
 from causalbert.finetune.critical_errors.design import TASK, Design, Origin
 from causalbert.finetune.critical_errors.detector import sequences_of
@@ -20,7 +20,7 @@ from causalbert.finetune.critical_errors.sampler import BalancedEpochs
 from causalbert.finetune.critical_errors.segments import Part
 from causalbert.finetune.critical_errors.settings import TrainSettings
 from causalbert.finetune.critical_errors.vocabulary import resized_config, resized_weights
-from causalbert.finetune.fitting import Epochs, Fit
+from causalbert.finetune.fitting import Epochs, Fit, max_length_for
 from causalbert.tokenizer.checkpoint import Checkpoint
 
 _CUTS_OF = {"toxic_above": "tox", "neutral_within": "sen", "neutral_log_odds": "sen"}
@@ -40,15 +40,10 @@ class Task:
 
     @classmethod
     def of(cls, settings: TrainSettings, checkpoint: Checkpoint, data: Data, extractor: Extractor) -> Self:
-        max_length = settings.max_length or checkpoint.longest_trained
-        if max_length > checkpoint.longest_trained:
-            raise SettingsError(
-                f"--max-length is {max_length}, and {checkpoint.input.name} can read {checkpoint.longest_trained}."
-            )
         tokens = FEATURES[settings.feature].tokens if settings.feature else ()
         design = Design(
             encoder=resized_config(checkpoint.config.with_dropout(settings.dropout), len(tokens)),
-            max_length=max_length,
+            max_length=max_length_for(checkpoint, settings.max_length),
             feature=settings.feature,
             cuts=settings.cuts,
             origins=_origins(settings, data, extractor),

@@ -13,6 +13,7 @@ from causalbert.core.training.engine import Engine
 from causalbert.finetune.causality.methods import METHODS
 from causalbert.finetune.classifier import Classifier
 from causalbert.finetune.comparison import compare
+from causalbert.finetune.design import Design
 from causalbert.finetune.prediction import evaluate, predict
 from causalbert.finetune.settings import CompareSettings, EvaluateSettings, FinetuneSettings, PredictSettings
 from causalbert.finetune.training import finetune
@@ -47,6 +48,14 @@ def test_a_moved_classifier_predicts_and_scores_as_it_did(trained, tmp_path):
         vars(evaluate(EvaluateSettings(file=DATA / "test.jsonl", classifier=moved)))
         == trained.counts["metrics"]["test"]
     )
+
+
+@pytest.mark.parametrize("change", [{"max_length": "long"}, {"from_a_later_version": 1}])
+def test_a_design_that_cannot_be_trusted_is_refused(change, trained, tmp_path):
+    saved = json.loads((trained.path / "classifier.json").read_text())
+    (tmp_path / "classifier.json").write_text(json.dumps(saved | change))
+    with pytest.raises(ArtifactError, match=f"is damaged.*{min(change)}"):
+        Design.read(tmp_path)
 
 
 def test_a_candidate_is_never_scored_without_its_spans(trained):
