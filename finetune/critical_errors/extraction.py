@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import Any, get_args
 
@@ -96,18 +97,20 @@ class Extractor:
         return self._found[kind, model]
 
     def _extract(self, kind: Kind, model: Input, language: str, texts: list[str]) -> list[Any]:
-        def cached(compute: Callable[[], Any]) -> Any:
+        def cached(compute: Callable[[], Any], **versions: str) -> Any:
             def write(folder: Path) -> dict[str, Any]:
                 say(f"Extracting {kind} from {len(texts):,} texts in {language}, with {model.name}.")
                 (folder / _VALUES_FILE).write_text(json.dumps(compute()))
                 return {"texts": len(texts)}
 
-            settings = {"kind": kind, "language": language, "texts": fingerprint_of(texts)}
+            settings = {"kind": kind, "language": language, "texts": fingerprint_of(texts), **versions}
             stored = self.workspace.cached(Identity("features", settings, {"model": model}), write)
             return json.loads((stored.path / _VALUES_FILE).read_bytes())
 
         if kind == "entities":
-            found = cached(lambda: find_entities(load_pipeline(model.name, language), texts))
+            # Fingerprints leave package versions out, but here spaCy's own tokenizer and rules decide the result.
+            spacy = metadata.version("spacy")
+            found = cached(lambda: find_entities(load_pipeline(model.name, language), texts), spacy=spacy)
             return [list(map(tuple, entities)) for entities in found]
         # It is the logits that are kept, so that another calibration costs nothing.
         classes = Classes.read(model.name, model.paths[0])

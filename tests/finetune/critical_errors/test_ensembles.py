@@ -46,6 +46,8 @@ def test_a_study_reports_its_runs_and_ensembles_and_is_not_run_twice(studied, mo
     assert 2 <= len(members) < 6
     monkeypatch.setattr(training, "BestEpoch", None)
     assert run_study(settings) == report
+    with pytest.raises(ArtifactError, match=r"learning_rate: was 0\.002, now 0\.001"):
+        run_study(settings.model_copy(update={"learning_rate": 1e-3}))
 
 
 @pytest.mark.parametrize("name", ["t3.all-vote", "t3.better-logit"])
