@@ -126,10 +126,14 @@ def read_tensors(path: Path) -> Weights:
 
 
 def write_tensors(tensors: Weights, path: Path) -> None:
+    # safetensors makes its file private, whatever the umask, and then colleagues cannot read a shared workspace.
+    path.touch()
+    usual_mode = path.stat().st_mode
     try:
         save_file(tensors, path, metadata={"format": "pt"})
     except SafetensorError as error:
         raise OSError(f"Cannot write {path}: {error}") from None
+    path.chmod(usual_mode)
 
 
 def _stock_modules(config: EncoderConfig) -> dict[str, list[str]]:

@@ -113,6 +113,9 @@ class AccelerateStep:
             self.loss_scale.fill_(state.loss_scale or _FIRST_LOSS_SCALE)
             self.steps_at_loss_scale.fill_(state.steps_at_loss_scale)
 
+    def close(self) -> None:
+        pass
+
     def _moments(self) -> Weights:
         slots = {weight: slot for optimizer in self.optimizers for weight, slot in optimizer.state.items()}
         return {

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from causalbert.core.artifacts import FORMAT_VERSION, write_json
 from causalbert.core.encoder.weights import WEIGHTS_FILE, Weights, read_tensors, write_tensors
-from causalbert.core.errors import ArtifactError, TrainingError
+from causalbert.core.errors import ArtifactError, SettingsError, TrainingError
 from causalbert.core.staging import remove_folder, staged_folder
 from causalbert.core.training.step import State
 
@@ -81,6 +81,8 @@ class Checkpoints:
     def load(self, path: Path) -> tuple[State, Progress]:
         try:
             saved = json.loads((path / _PROGRESS_FILE).read_bytes())
+            if saved["format_version"] > FORMAT_VERSION:
+                raise SettingsError(f"{path} has format {saved['format_version']}. Upgrade causalbert to resume it.")
             state = State(self.format.read(path), read_tensors(path / _MOMENTS_FILE), **saved["optimizer"])
             return state, Progress(**saved["progress"])
         except (ArtifactError, OSError, ValueError, KeyError, TypeError) as error:

@@ -1,17 +1,21 @@
 """The step under DeepSpeed ZeRO 1, 2 or 3."""
 
 import math
+import os
+import shutil
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from accelerate import Accelerator
+from deepspeed import ops
 from deepspeed import utils as zero
 from torch import Tensor, nn
 
 from causalbert.core.encoder.model import LastLayer
 from causalbert.core.encoder.packing import Packed
 from causalbert.core.errors import SettingsError
+from causalbert.core.progress import say
 from causalbert.core.training.optimizer import MOMENTS, adamw, create_moments
 from causalbert.core.training.processes import Processes
 from causalbert.core.training.settings import Precision, TrainingSettings
@@ -27,6 +31,8 @@ class DeepSpeedStep:
         self.trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
         # DeepSpeed keeps no fp32 copy of a weight that it does not train.
         self.frozen = {name: one.detach().clone() for name, one in model.named_parameters() if not one.requires_grad}
+        if processes.device.type == "cpu":
+            _do_without_missing_compiler()
         accelerator = Accelerator(mixed_precision="no" if precision == "fp32" else precision)
         accelerator.gradient_accumulation_steps = settings.accumulation
         if accelerator.state.deepspeed_plugin is None:
@@ -39,6 +45,8 @@ class DeepSpeedStep:
         self.engine, _ = accelerator.prepare(model, adamw(model, settings.weight_decay))
         # ZeRO 1 and 2 index the moments once the first parameter group has stepped, and would miss the second's.
         create_moments(self.engine.basic_optimizer)
+        if precision == "fp16":  # the loop ends a diverged run itself, with advice
+            self.engine.optimizer.loss_scaler.raise_error_at_min_scale = False
 
     def train(self, parts: Sequence[Part], learning_rate: float) -> Terms:
         for group in self.engine.optimizer.param_groups:
@@ -92,8 +100,19 @@ class DeepSpeedStep:
         if self.precision == "fp16" and state.loss_scale:
             self.engine.optimizer.loss_scaler.cur_scale = state.loss_scale
 
+    def close(self) -> None:
+        """Its hooks would keep every finished run's weights and moments on the device."""
+        self.engine.destroy()
+
     def _keep(self, gathered: Tensor) -> Tensor:
         return gathered.detach().to("cpu", copy=True) if self.processes.is_first else torch.empty(0)
+
+
+def _do_without_missing_compiler() -> None:
+    """CPU processes talk through an extension that DeepSpeed builds on first use, and else through Gloo."""
+    if not (shutil.which("ninja") and shutil.which(os.environ.get("CXX", "c++"))):
+        ops.__compatible_ops__["deepspeed_shm_comm"] = False
+        say("DeepSpeed communicates more slowly without g++ and ninja on the PATH (apt install g++ ninja-build).")
 
 
 def _configure(config: dict[str, Any], settings: TrainingSettings, precision: Precision) -> None:

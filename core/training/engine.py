@@ -1,10 +1,7 @@
 """A model on its back end: takes whole batches, and hides how many processes share the work."""
 
-import os
-import shutil
 import time
 from collections.abc import Iterable, Iterator
-from importlib.util import find_spec
 from itertools import islice
 
 import numpy as np
@@ -12,21 +9,17 @@ import torch
 from torch import nn
 
 from causalbert.core.encoder.attention import has_flash_attention
-from causalbert.core.encoder.model import BaseEncoder, Encoder, Region
+from causalbert.core.encoder.model import BaseEncoder, Encoder
 from causalbert.core.encoder.packing import pack
 from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.errors import SettingsError, TrainingError
 from causalbert.core.training.accelerate_step import AccelerateStep
+from causalbert.core.training.compiling import can_compile_for, compile_regions
 from causalbert.core.training.cpu import keep_freed_memory, use_every_core
 from causalbert.core.training.graphed_step import GraphedStep
 from causalbert.core.training.processes import DTYPES, Processes
 from causalbert.core.training.settings import TrainingSettings
 from causalbert.core.training.step import Part, State, Step, Terms, add_terms, share
-
-
-def _can_compile_for_gpus() -> bool:
-    compilers = (os.environ.get("CC", "cc"), "gcc", "clang")
-    return find_spec("triton") is not None and any(map(shutil.which, compilers))
 
 
 def require_whole_matrices(processes: Processes) -> None:
@@ -63,16 +56,13 @@ class Engine:
             if processes.count == 1:
                 use_every_core()
         # ZeRO's hooks swap a layer's weights as it runs, which compiled code does not expect.
-        compile_by_default = on_gpu and not processes.use_deepspeed and _can_compile_for_gpus()
-        self.compiled = compile_by_default if settings.compile is None else settings.compile
+        compile_by_default = settings.compile is None and on_gpu and not processes.use_deepspeed
+        self.compiled = can_compile_for(processes.device) if compile_by_default else bool(settings.compile)
         if self.compiled:
-            # A region compiles again as each of its sizes first varies, which can use up the default of 8.
-            torch._dynamo.config.recompile_limit = max(64, torch._dynamo.config.recompile_limit)
+            compile_regions(model)
         for module in model.modules():
             if isinstance(module, BaseEncoder):
                 module.recompute_activations = settings.activation_checkpointing
-            if isinstance(module, Region) and self.compiled:
-                module.compile()
         self.step, self.back_end = self._choose_step(example, muon_multiplier)
         self.step.restore(self.start)
 

@@ -35,18 +35,31 @@ class GraphedStep(AccelerateStep):
         self.stream = torch.cuda.Stream()
         # All graphs share their memory, which is safe because nothing in it is needed after a step.
         self.memory = torch.cuda.graph_pool_handle()
+        self.most_tokens = 0
 
     def update(self, parts: Sequence[Part]) -> Terms:
         shape = tuple((part.batch.shape, part.counts) for part in parts)
         if shape not in self.recordings:
-            self.recordings[shape] = None
-            return self._warm_up(parts)
+            tokens = sum(len(part.batch["ids"]) for part in parts)
+            is_largest, self.most_tokens = tokens > self.most_tokens, max(tokens, self.most_tokens)
+            if is_largest:
+                self._forget_graphs()
+            terms = self._warm_up(parts)
+            self.recordings[shape] = self._record(parts) if is_largest else None
+            return terms
         recording = self.recordings[shape] = self.recordings[shape] or self._record(parts)
         for held, part in zip(recording.inputs, parts, strict=True):
             for name, tensor in part.batch.tensors.items():
                 held.batch[name].copy_(tensor)
         recording.graph.replay()
         return {name: value.clone() for name, value in recording.outputs.items()}
+
+    def _forget_graphs(self) -> None:
+        """A pool never shrinks, and its blocks serve only smaller requests. So the largest shape starts a new one."""
+        torch.cuda.current_stream().synchronize()
+        self.recordings = dict.fromkeys(self.recordings)
+        self.memory = torch.cuda.graph_pool_handle()
+        torch.cuda.empty_cache()
 
     def _warm_up(self, parts: Sequence[Part]) -> Terms:
         """On the stream that records, because cuBLAS sets up a workspace for each stream."""

@@ -48,7 +48,9 @@ class Job:
 
 def train(engine: Engine, job: Job) -> tuple[Weights, Progress]:
     """Runs or resumes a job to its end. The weights are whole on the first process."""
-    return _Run(engine, job).finish()
+    outcome = _Run(engine, job).finish()
+    engine.step.close()
+    return outcome
 
 
 class _Run:

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from datetime import timedelta
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -21,6 +22,9 @@ T = TypeVar("T")
 
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
+_LONGEST_WAIT = timedelta(hours=2)
+"""For the first process, which scores and reports alone. NCCL would give up after ten minutes."""
+
 
 class Processes:
     """Every process must make the same calls in the same order."""
@@ -28,15 +32,17 @@ class Processes:
     def __init__(self) -> None:
         self.use_deepspeed: bool = parse_flag_from_env("ACCELERATE_USE_DEEPSPEED")
         if self.use_deepspeed and not find_spec("deepspeed"):
-            raise SettingsError('DeepSpeed is not installed. In the checkout, run: pip install ".[deepspeed]"')
+            raise SettingsError("DeepSpeed is not installed. Run: pip install deepspeed ninja")
         if parse_flag_from_env("ACCELERATE_USE_FSDP") or parse_flag_from_env("ACCELERATE_USE_MEGATRON_LM"):
             raise SettingsError("FSDP and Megatron-LM are not supported. Launch with DDP or DeepSpeed.")
         # Accelerate joins CPU processes only when it is told that they are such, before anything else starts it.
-        state = PartialState(cpu=parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.cuda.is_available())
+        on_cpu = parse_flag_from_env("ACCELERATE_USE_CPU") or not torch.cuda.is_available()
+        state = PartialState(cpu=on_cpu, timeout=_LONGEST_WAIT)
         self.count: int = state.num_processes
         self.rank: int = state.process_index
         self.device: torch.device = state.device
-        if torch.distributed.is_initialized():
+        # NCCL would wait for every process here, so one that had failed could never exit and end the job.
+        if torch.distributed.is_initialized() and on_cpu:
             atexit.register(state.destroy_process_group)
             # Gloo's threads need the interpreter to free their last tensors, and abort the process if it has gone.
             atexit.register(time.sleep, 0.2)

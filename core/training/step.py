@@ -59,6 +59,9 @@ class Step(Protocol):
 
     def restore(self, state: State) -> None: ...
 
+    def close(self) -> None:
+        """Lets go of what garbage collection would not free."""
+
 
 def share(sequences: Sequences, rank: int, processes: int, passes: int) -> list[Part]:
     """One process's parts of a batch. Every sequence is in exactly one part, and parts hold about as many tokens."""

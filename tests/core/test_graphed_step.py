@@ -68,7 +68,7 @@ def test_replayed_steps_equal_plain_ones(precision, muon_multiplier, root, monke
             yield
         graphed.restore(State(**vars(state) | copies))
 
-    stream = SimpleNamespace(wait_stream=lambda other: None)
+    stream = SimpleNamespace(wait_stream=lambda other: None, synchronize=lambda: None)
     stand_ins = {"CUDAGraph": Tape, "graph": record, "graph_pool_handle": object, "stream": nullcontext}
     for name, stand_in in (stand_ins | {"Stream": lambda: stream, "current_stream": lambda: stream}).items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
@@ -85,6 +85,8 @@ def test_replayed_steps_equal_plain_ones(precision, muon_multiplier, root, monke
     replays = [recording.graph.replays for recording in graphed.recordings.values() if recording]
     assert len(replays) > 1
     assert max(replays) > 2
+    held = [len(recording.inputs[0].batch["ids"]) for recording in graphed.recordings.values() if recording]
+    assert graphed.most_tokens == max(held)
     torch.testing.assert_close(results[1], results[0], equal_nan=True)
     torch.testing.assert_close(graphed.state().weights, plain.state().weights)
 

@@ -88,10 +88,13 @@ def test_the_launcher_leaves_a_lone_process_its_cores_unless_told(launcher, thre
 
 
 @pytest.mark.parametrize("stage", [2, 3])
-def test_zero_finishes_what_one_process_began(stage, root, reference):
+def test_zero_finishes_what_one_process_began_even_without_a_compiler(stage, root, reference, monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
     shutil.copytree(reference / "runs" / "plain", root / "runs" / "web")
     rewind(root)
-    assert "Resuming web after step 13" in run(pretrain_command(root, zero(stage), **RUN))
+    said = run(pretrain_command(root, zero(stage), **RUN))
+    assert "Resuming web after step 13" in said
+    assert "more slowly without g++" in said
     assert_same_run(root, reference)
 
 

@@ -11,7 +11,7 @@ import pytest
 import torch
 from transformers import AutoTokenizer
 
-from causalbert.core.errors import ArtifactError, StoppedError, TrainingError
+from causalbert.core.errors import ArtifactError, SettingsError, StoppedError, TrainingError
 from causalbert.core.training.checkpoints import Checkpoints
 from causalbert.core.workspace import Workspace
 from causalbert.pretrain.heads import PretrainingModel
@@ -154,6 +154,19 @@ def test_a_damaged_checkpoint_is_reported_and_kept(root, monkeypatch):
     damaged.parent.rename(root / "damaged")
     pretrain_tiny(root, save_every=2)
     assert [row["step"] for row in metrics(root, "web")] == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_checkpoint_of_a_later_format_is_refused(root, monkeypatch):
+    with stop_after(2, monkeypatch):
+        pretrain_tiny(root, save_every=2)
+    progress = root / "runs" / "web" / "checkpoints" / "step-0000002" / "progress.json"
+    progress.write_text(progress.read_text().replace('"format_version": 1', '"format_version": 99'))
+    with pytest.raises(SettingsError, match="has format 99"):
+        pretrain_tiny(root, save_every=2)
+
+
+def test_weights_are_as_readable_as_the_files_beside_them(checkpoint):
+    assert (checkpoint / "model.safetensors").stat().st_mode == (checkpoint / "config.json").stat().st_mode
 
 
 def test_one_bad_step_is_skipped_and_counted(root, monkeypatch):
