@@ -5,6 +5,7 @@ In a corpus of the kind "pairs", every row's `sentences` is `[cause, effect]`.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -25,7 +26,10 @@ def page_group(page: int) -> str:
 def shard_paths(corpus: Artifact) -> list[Path]:
     """A corpus's shards in order, checked against its manifest so that a lost one cannot pass unseen."""
     paths = sorted(corpus.path.glob("*.parquet"))
-    rows = sum(_open(path).metadata.num_rows for path in paths)
+    rows = 0
+    for path in paths:
+        with _opened(path) as file:
+            rows += file.metadata.num_rows
     if rows != corpus.counts["documents"]:
         raise ArtifactError(
             f"{corpus.path} holds {rows:,} documents, and its manifest says {corpus.counts['documents']:,}. "
@@ -37,11 +41,14 @@ def shard_paths(corpus: Artifact) -> list[Path]:
 def read_batches(corpus: Artifact, columns: Sequence[str] | None = None, rows: int = 1024) -> Iterator[pa.RecordBatch]:
     """Streams a corpus's documents in order."""
     for path in shard_paths(corpus):
-        yield from _open(path).iter_batches(rows, columns=columns)
+        with _opened(path) as file:
+            yield from file.iter_batches(rows, columns=columns)
 
 
-def _open(path: Path) -> pq.ParquetFile:
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        return pq.ParquetFile(path)
-    except pa.ArrowInvalid as error:
-        raise ArtifactError(f"{path} is damaged: {error}") from None
+        with pq.ParquetFile(path) as file:
+            yield file
+    except (pa.ArrowInvalid, OSError) as error:
+        raise ArtifactError(f"{path} is damaged or unreadable: {error}") from None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.lang import detect_fast
 
-from causalbert.corpus_builders.languages import LANGUAGES
+from causalbert.core.languages import LANGUAGES
 from causalbert.corpus_builders.readers.records import Markup, Page
 from causalbert.corpus_builders.repairs import holds_markup, repaired
 from causalbert.corpus_builders.sentences import split_sentences
@@ -23,6 +23,7 @@ _MOST_UNCLOSED_TAGS = 10_000  # Parsing time grows with the square of the depth:
 _SCRIPT_SAMPLE = 200
 _CRAWLED = ("html", "crawl")
 
+_TAG = re.compile(r"<(/?)([a-z][a-z0-9]*)")
 _BROKEN_LINE = re.compile(r"\n(?<=[^\n]{40}[a-z,]\n)(?=[a-z])")
 _WRAPPED_LINE = re.compile(r"""\n(?<=[^\n]{30}[^\n.!?。．｡！？…:"”」]\n)(?=[^\n])""")
 _FOOTNOTE = re.compile(r"\[(?:\d{1,3}|[a-z]|citation needed|注釈? ?\d+|要出典)\]")
@@ -43,7 +44,7 @@ class Cleaner:
 
     def sentences(self, page: Page, drops: Counter[str]) -> list[str]:
         """A page's sentences. There are none where the page is dropped, and `drops` then says why."""
-        if page.markup == "html" and page.text.count("<") - 2 * page.text.count("</") > _MOST_UNCLOSED_TAGS:
+        if page.markup == "html" and _nests_too_deeply(page.text):
             drops["unclosed_tags_page"] += 1
             return []
         text, signs_of_markup = repaired(_plain_text(page))
@@ -85,6 +86,19 @@ class Cleaner:
                 identify = crawled or self.language_filter == "all"
                 return not identify or detect_fast(text, cutoff=5000)[0] in writing.identified_as
         return False
+
+
+def _nests_too_deeply(html: str) -> bool:
+    if html.count("<") <= _MOST_UNCLOSED_TAGS:
+        return False
+    unclosed: Counter[str] = Counter()
+    depth = 0
+    for tag in _TAG.finditer(html.lower()):
+        change = -bool(unclosed[tag[2]]) if tag[1] else 1
+        unclosed[tag[2]] += change
+        if (depth := depth + change) > _MOST_UNCLOSED_TAGS:
+            return True
+    return False
 
 
 def _plain_text(page: Page) -> str:

@@ -8,18 +8,18 @@ from typing import Any, TextIO
 
 from causalbert.core.artifacts import Artifact
 from causalbert.core.errors import SettingsError
+from causalbert.core.languages import writing_of
 from causalbert.core.progress import say
 from causalbert.core.shards import page_group, read_batches
 from causalbert.core.staging import staged_file
 from causalbert.core.tables import TABLE_SUFFIXES
 from causalbert.core.workspace import Workspace
-from causalbert.corpus_builders.kinds import MINED_KINDS, ROLES, in_context
-from causalbert.corpus_builders.languages import LANGUAGES
+from causalbert.corpus_builders.kinds import ROLES, in_context
 from causalbert.corpus_builders.settings import ExportSettings
 
 Candidate = dict[str, Any]
 
-_STARTS_FORMULA = ("=", "+", "-", "@")
+_STARTS_FORMULA = tuple("=+-@＝＋－＠")  # Japanese Excel takes the full-width signs too.
 
 
 def export_corpus(settings: ExportSettings) -> Path:
@@ -44,15 +44,17 @@ def export_corpus(settings: ExportSettings) -> Path:
 
 
 def _check(settings: ExportSettings, corpus: Artifact) -> None:
-    output, kind = settings.output, corpus.settings["kind"]
+    output = settings.output
     if output.resolve().is_relative_to(corpus.path.resolve()) or output.is_dir():
         raise SettingsError(f"--output {output} is a folder or lies inside the corpus. Name a file elsewhere.")
     if output.exists() and not settings.overwrite:
         raise SettingsError(f"{output} exists. Choose another name, or replace it with --overwrite.")
-    if settings.candidates and kind not in MINED_KINDS:
-        raise SettingsError(f"{corpus.name} is a {kind} corpus. Only causal and pairs corpora hold candidates.")
+    if settings.candidates and {"relations", "context"}.isdisjoint(next(read_batches(corpus, rows=1)).column_names):
+        raise SettingsError(f"{corpus.name} marks no causes or effects. Only causal and pairs corpora hold candidates.")
     if settings.candidates and output.suffix.lower() not in TABLE_SUFFIXES:
         raise SettingsError(f"For candidates, the name {output} must end in {', '.join(TABLE_SUFFIXES)}.")
+    if not settings.candidates and output.suffix.lower() in TABLE_SUFFIXES:
+        raise SettingsError(f"{output} would hold plain text. Name a .txt file, or add --candidates.")
 
 
 def _bert_text(corpus: Artifact) -> Iterator[str]:
@@ -62,7 +64,7 @@ def _bert_text(corpus: Artifact) -> Iterator[str]:
 
 
 def _candidates(corpus: Artifact) -> Iterator[Candidate]:
-    space, number = LANGUAGES[corpus.settings["language"]].space, 0
+    space, number = writing_of(corpus.settings["language"]).space, 0
     for document in (one for batch in read_batches(corpus) for one in batch.to_pylist()):
         if "relations" in document:
             found = [in_context(document["sentences"], relation, space) for relation in document["relations"]]

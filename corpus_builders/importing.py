@@ -1,15 +1,15 @@
 """`causalbert corpus import`: the user's own pairs, or another tagger's relations, go the way that mined ones do."""
 
-import re
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from causalbert.core.artifacts import Artifact, Identity, Input
 from causalbert.core.errors import InputError
+from causalbert.core.languages import LANGUAGES
 from causalbert.core.progress import say
-from causalbert.core.tables import Row, answer, read_rows
+from causalbert.core.spans import read_span
+from causalbert.core.tables import Row, answer, read_rows, shown
 from causalbert.core.workspace import Workspace
 from causalbert.corpus_builders.chunks import batched_by, chunks_of, digest, summed, write_chunk, write_index
 from causalbert.corpus_builders.cleaning import Cleaner
@@ -17,16 +17,13 @@ from causalbert.corpus_builders.decontamination import HeldOut
 from causalbert.corpus_builders.duplicates import exact_duplicates
 from causalbert.corpus_builders.engine import Engine, Job
 from causalbert.corpus_builders.kinds import MINED_KINDS, ROLES, Document, StoredRelation
-from causalbert.corpus_builders.languages import LANGUAGES
+from causalbert.corpus_builders.recognizer.relations import Offsets, Passage
 from causalbert.corpus_builders.selection import Sample, Screen
-from causalbert.corpus_builders.sentences import sentence_spans
 from causalbert.corpus_builders.settings import EngineSettings, ImportSettings
 from causalbert.corpus_builders.writing import describe_size, write_shards
 
 _CHUNK_DOCUMENTS = 50_000
-_WRITTEN_OFFSETS = re.compile(r"\[(\d{1,9}), *(\d{1,9})\]")
-
-Offsets = tuple[int, int]
+_LINE_ENDS_AS_SPACES = str.maketrans("\r\n", "  ")
 
 
 def import_corpus(settings: ImportSettings) -> Artifact:
@@ -84,9 +81,7 @@ def _pair(row: Row, kind: str) -> tuple[list[str], list[StoredRelation]]:
     if kind != "pairs":
         raise row.error(f"--kind {kind} needs `text`, to take the sentences around the cause and effect from.")
     if not all(isinstance(row.values.get(role), str) for role in ROLES):
-        raise row.error(
-            f"a row needs `cause` and `effect` as text, or `text` and `relations`. It has: {', '.join(row.values)}."
-        )
+        raise row.error(f"a row needs `cause` and `effect` as text, or `text` and `relations`. It has: {row.listed}.")
     phrases = [" ".join(row.values[role].strip().splitlines()) for role in ROLES]
     spans = {role: {"sentence": n, "start": 0, "end": len(phrases[n])} for n, role in enumerate(ROLES)}
     return phrases, [spans | _evidence(row, row.values)]
@@ -97,43 +92,19 @@ def _tagged(row: Row, language: str) -> tuple[list[str], list[StoredRelation]]:
     if not isinstance(text, str) or not isinstance(given, list) or not all(isinstance(one, dict) for one in given):
         raise row.error('`text` must be a string, and `relations` a list of {"cause": [s, e], "effect": [s, e]}.')
     marked = [[_offsets(row, text, role, relation.get(role)) for role in ROLES] for relation in given]
-    bounds = _joined(sentence_spans(text, language), [span for spans in marked for span in spans])
-    starts = [start for start, _ in bounds]
-
-    def stored(start: int, end: int) -> dict[str, int]:
-        index = bisect_right(starts, start) - 1
-        return {"sentence": index, "start": start - starts[index], "end": end - starts[index]}
-
+    passage = Passage(text, language, [span for spans in marked for span in spans])
     relations = [
-        {"cause": stored(*cause), "effect": stored(*effect)} | _evidence(row, relation)
-        for (cause, effect), relation in zip(marked, given, strict=True)
+        {role: passage.span(span)._asdict() for role, span in zip(ROLES, spans, strict=True)} | _evidence(row, relation)
+        for spans, relation in zip(marked, given, strict=True)
     ]
-    return [text[start:end].replace("\n", " ") for start, end in bounds], relations
+    return [sentence.translate(_LINE_ENDS_AS_SPACES) for sentence in passage.sentences], relations
 
 
-def _offsets(row: Row, text: str, role: str, span: Any) -> Offsets:
-    """A span is offsets or a phrase. Returns it without the space around it."""
-    if isinstance(span, str) and (written := _WRITTEN_OFFSETS.fullmatch(span)):
-        span = [int(written[1]), int(written[2])]
-    elif isinstance(span, str) and span in text and text.find(span) == text.rfind(span):
-        span = [text.index(span), text.index(span) + len(span)]
-    if not isinstance(span, list) or [type(offset) for offset in span] != [int, int]:
-        raise row.error(f"`{role}` must be [start, end] or a phrase that occurs once in `text`, and is {span!r}.")
-    start, end = span
-    if not 0 <= start < end <= len(text) or not (phrase := text[start:end].strip()):
-        raise row.error(f"`{role}` {span} is empty or lies outside its text of {len(text)} characters.")
+def _offsets(row: Row, text: str, role: str, written: Any) -> Offsets:
+    """A span without the space around it."""
+    start, end = read_span(row, text, role, written)
+    phrase = text[start:end].strip()
     return (start := text.index(phrase, start)), start + len(phrase)
-
-
-def _joined(sentences: list[Offsets], spans: list[Offsets]) -> list[Offsets]:
-    """Sentences that a span runs across become one."""
-    joined: list[Offsets] = []
-    for start, end in sorted([*sentences, *spans]):
-        if joined and start < joined[-1][1]:
-            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
-        else:
-            joined.append((start, end))
-    return joined
 
 
 def _evidence(row: Row, relation: dict[str, Any]) -> dict[str, Any]:
@@ -141,4 +112,4 @@ def _evidence(row: Row, relation: dict[str, Any]) -> dict[str, Any]:
     try:
         return {"clue": None if clue is None else str(clue), "score": None if score is None else float(score)}
     except (TypeError, ValueError):
-        raise row.error(f"`score` must be a number with a decimal point, and is {score!r}.") from None
+        raise row.error(f"`score` must be a number with a decimal point, and is {shown(score)}.") from None

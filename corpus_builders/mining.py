@@ -13,10 +13,10 @@ import pyarrow as pa
 
 from causalbert.core.artifacts import Artifact, Input
 from causalbert.core.errors import InputError
+from causalbert.core.languages import LANGUAGES
 from causalbert.corpus_builders.chunks import Chunk, Mask, chunks_of, summed, write_chunk, write_index, write_table
 from causalbert.corpus_builders.engine import Engine, Job
 from causalbert.corpus_builders.kinds import MINED_KINDS, RELATION
-from causalbert.corpus_builders.languages import LANGUAGES
 from causalbert.corpus_builders.recognizer.model import Recognizer
 from causalbert.corpus_builders.selection import surviving
 
@@ -34,7 +34,7 @@ class Tagger:
 
     @classmethod
     def of(cls, language: str, weights: Path | None, clues: Path | None) -> Self:
-        weights, clues = (path and path.expanduser().absolute() for path in (weights, clues))
+        weights, clues = (path and path.absolute() for path in (weights, clues))
         return cls(language, weights, clues, Recognizer.load(language, weights, clues).fingerprint)
 
     def as_input(self) -> Input:

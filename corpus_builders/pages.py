@@ -21,7 +21,7 @@ from causalbert.corpus_builders.chunks import (
 )
 from causalbert.corpus_builders.cleaning import Cleaner
 from causalbert.corpus_builders.engine import Engine, Job, load, save
-from causalbert.corpus_builders.readers.formats import PAGE_OF_PLAIN_TEXT
+from causalbert.corpus_builders.readers.formats import FORMATS
 from causalbert.corpus_builders.readers.records import Damage, Entry, Page, Reading, Skipped
 from causalbert.corpus_builders.readers.sources import Part, Sources
 from causalbert.corpus_builders.settings import BuildSettings
@@ -58,10 +58,11 @@ def read_pages(engine: Engine, sources: Sources, settings: BuildSettings) -> Art
 
     recorded = {name: getattr(settings, name) for name in _RECORDED}
     pages = engine.stage("pages", recorded, {"source": sources.as_input()}, write)
+    guessed = {name: one.guessed_page for name, one in FORMATS.items() if one.guessed_page}
     for name, count in pages.counts["pages_read"].items():
-        if not settings.format and name in PAGE_OF_PLAIN_TEXT:
-            others = ", ".join(f"{other} ({page})" for other, page in PAGE_OF_PLAIN_TEXT.items() if other != name)
-            say(f"Read plain text as {count:,} pages, each {PAGE_OF_PLAIN_TEXT[name]}. If not, give --format {others}.")
+        if not settings.format and name in guessed:
+            others = ", ".join(f"{other} ({page})" for other, page in guessed.items() if other != name)
+            say(f"Read plain text as {count:,} pages, each {guessed[name]}. If not, give --format {others}.")
     return pages
 
 

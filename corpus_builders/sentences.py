@@ -4,7 +4,11 @@ import re
 
 import sentencex
 
-from causalbert.corpus_builders.languages import LANGUAGES
+from causalbert.core.languages import LANGUAGES
+
+_LONGEST_LINE = 200_000
+"""In characters. sentencex's time grows with the square of a line's quotation marks, so a longer one is cut."""
+_PIECE_OF_LINE = re.compile(rf".{{1,{_LONGEST_LINE}}}(?:$|[.!?](?= [A-Z]))|.{{{_LONGEST_LINE}}}", re.MULTILINE)
 
 
 def sentence_spans(text: str, language: str) -> list[tuple[int, int]]:
@@ -24,6 +28,8 @@ def split_sentences(text: str, language: str) -> list[str]:
     if writing.sentence_pattern:
         pieces = re.findall(writing.sentence_pattern, text)
     else:
+        if len(text) > _LONGEST_LINE:
+            text = "\n".join(_PIECE_OF_LINE.findall(text))
         # Only a blank line is sure to end a sentence for sentencex.
         pieces = sentencex.segment(language, text.replace("\n", "\n\n"))
     return [sentence for piece in pieces if (sentence := piece.strip())]

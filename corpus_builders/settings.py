@@ -2,32 +2,23 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from causalbert.core.errors import SettingsError
+from causalbert.core.languages import Language
 from causalbert.core.settings import UNRECORDED, ArtifactSettings, Name, Seed, Settings
-from causalbert.corpus_builders.languages import Language
+from causalbert.corpus_builders.readers.formats import FormatName
 
 Kind = Literal["wiki", "web", "causal", "pairs"]
-FormatName = Literal[
-    "jsonl", "parquet", "table", "warc", "mediawiki", "wikiextractor", "html", "bert", "text", "paragraphs", "lines"
-]
 LanguageFilter = Literal["crawls", "all", "none"]
 
 # These go into a shell script, so nothing that a shell or sbatch would interpret is let through.
 _SLURM_OPTION = re.compile(r"[a-z][a-z-]*(=[\w.,:@/+-]+)?", re.ASCII)
 _SLURM_OPTIONS_OF_OURS = ("array", "wait", "output", "error")
 
-
-def _listed(value: Any) -> list[str]:
-    """One value will do for a list of one, and a path for its text."""
-    values = [] if value is None else value if isinstance(value, list | tuple) else [value]
-    return [str(one) for one in values]
-
-
-References = Annotated[list[str], BeforeValidator(_listed), UNRECORDED]
+References = Annotated[list[str], UNRECORDED]
 
 
 class EngineSettings(Settings):

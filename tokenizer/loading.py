@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalbert.core.errors import ArtifactError
+from causalbert.core.languages import writing_of
 from causalbert.tokenizer import files
 from causalbert.tokenizer.encoded import Encoded, Tokenized
 from causalbert.tokenizer.rust_backend import open_definition
@@ -92,7 +93,8 @@ class Tokenizer:
         """For each token of `encoded`, which is `encode(texts)`, whether it begins a word."""
         if language == "ja" and texts:
             return np.concatenate(list(map(japanese_word_starts, _readable(texts), self.encode_with_offsets(texts))))
-        return self._word_marks.starts(encoded)
+        # Without spaces or a dictionary, a token is the best guess at a word.
+        return self._word_marks.starts(encoded) if writing_of(language).space else np.ones(len(encoded.ids), np.bool_)
 
     @cached_property
     def _word_marks(self) -> WordMarks:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from causalbert.core.errors import SettingsError
+from causalbert.core.languages import writing_of
 from causalbert.tokenizer.loading import Tokenizer
 from causalbert.tokenizer.words import japanese_word_offsets
 
@@ -34,9 +35,10 @@ def describe(counts: dict[str, Any], asked_size: int) -> str:
 
 
 def _count_words(sentences: Sequence[str], language: str) -> int | None:
-    if language != "ja":
+    if writing_of(language).space:
         return sum(len(sentence.split()) for sentence in sentences)
-    # Training needs no dictionary, so a missing one only costs this figure.
-    with suppress(SettingsError):
-        return sum(len(japanese_word_offsets(sentence)) for sentence in sentences)
+    if language == "ja":
+        # Training needs no dictionary, so a missing one only costs this figure.
+        with suppress(SettingsError):
+            return sum(len(japanese_word_offsets(sentence)) for sentence in sentences)
     return None

@@ -9,6 +9,7 @@ from tokenizers import processors
 
 from causalbert.core.artifacts import MANIFEST, Artifact, Identity
 from causalbert.core.errors import SettingsError
+from causalbert.core.languages import writing_of
 from causalbert.core.progress import say
 from causalbert.core.workspace import Workspace
 from causalbert.tokenizer import report
@@ -63,7 +64,7 @@ def default_tokenizer(workspace: Workspace, corpora: Sequence[Artifact]) -> Arti
 
 
 def tokenizer_identity(corpora: Sequence[Artifact], settings: TokenizerSettings) -> Identity:
-    kind = settings.kind or ("unigram" if "ja" in map(_language, corpora) else "wordpiece")
+    kind = settings.kind or ("unigram" if _any_unspaced(corpora) else "wordpiece")
     inputs = {f"corpus {number}": corpus.as_input() for number, corpus in enumerate(_distinct(corpora), 1)}
     return Identity("tokenizer", settings.recorded() | {"kind": kind}, inputs)
 
@@ -76,13 +77,13 @@ def _distinct(corpora: Sequence[Artifact]) -> list[Artifact]:
 
 def _train(workspace: Workspace, corpora: Sequence[Artifact], settings: TokenizerSettings) -> Artifact:
     corpora, identity = _distinct(corpora), tokenizer_identity(corpora, settings)
-    kind, japanese = identity.settings["kind"], "ja" in map(_language, corpora)
+    kind, unspaced = identity.settings["kind"], _any_unspaced(corpora)
 
     def write(folder: Path) -> dict[str, Any]:
         say(f"Training the {kind} tokenizer {settings.name} on {', '.join(corpus.name for corpus in corpora)}.")
         share = max(settings.sample_sentences // len(corpora), 1)
         sentences = list(chain.from_iterable(sample_sentences(corpus, share, settings.seed) for corpus in corpora))
-        learned = _LEARNERS[kind](sentences, settings.vocab_size, cased=settings.cased, japanese=japanese)
+        learned = _LEARNERS[kind](sentences, settings.vocab_size, cased=settings.cased, unspaced=unspaced)
         with_id = {role: (token, token_id) for token_id, (role, token) in enumerate(BERT_TOKENS.items())}
         learned.post_processor = processors.BertProcessing(with_id["sep_token"], with_id["cls_token"])
         Tokenizer(RustBackend(learned, BERT_TOKENS)).save(folder, _BERT_POSITIONS)
@@ -103,6 +104,10 @@ def _fit(tokenizer: Tokenizer, corpus: Artifact, seed: int) -> dict[str, Any]:
     # A draw of its own, so that a corpus larger than the sample is measured on unseen sentences too.
     sentences = sample_sentences(corpus, _REPORT_SENTENCES, seed + 1)
     return {"name": corpus.name, **report.measure(tokenizer, sentences, _language(corpus))}
+
+
+def _any_unspaced(corpora: Sequence[Artifact]) -> bool:
+    return not all(writing_of(_language(corpus)).space for corpus in corpora)
 
 
 def _language(corpus: Artifact) -> str:

@@ -16,9 +16,9 @@ from causalbert.tokenizer.files import BERT_TOKENS
 _THREADS = 8
 
 
-def learn_unigram(sentences: Sequence[str], size: int, *, cased: bool, japanese: bool) -> tokenizers.Tokenizer:
+def learn_unigram(sentences: Sequence[str], size: int, *, cased: bool, unspaced: bool) -> tokenizers.Tokenizer:
     steps = normalizing_steps(cased=cased)
-    if japanese:
+    if unspaced:
         # No space stands before a Japanese sentence, so none is made up: it would cost a token in each.
         steps += [normalizers.Replace(tokenizers.Regex(" {2,}"), " "), normalizers.Strip()]
         cuts, scheme = [], "never"
@@ -26,7 +26,7 @@ def learn_unigram(sentences: Sequence[str], size: int, *, cased: bool, japanese:
         cuts, scheme = [pre_tokenizers.WhitespaceSplit()], "always"
     normalizer = normalizers.Sequence(steps)
     texts = [normalizer.normalize_str(sentence) for sentence in sentences]
-    pieces = _learn_pieces(texts, size - len(BERT_TOKENS), space_first=not japanese)
+    pieces = _learn_pieces(texts, size - len(BERT_TOKENS), space_first=not unspaced)
 
     special = list(BERT_TOKENS.values())
     vocabulary = [(token, 0.0) for token in special] + pieces

@@ -12,10 +12,10 @@ from causalbert.tokenizer.words import CONTINUATION
 _KANJI_OR_KATAKANA_RUN = r"[\p{Han}々]+|[\p{Katakana}ー]+"
 
 
-def learn_wordpiece(sentences: Sequence[str], size: int, *, cased: bool, japanese: bool) -> tokenizers.Tokenizer:
-    normalizer = normalizers.Sequence(normalizing_steps(cased=cased, isolate_kanji=not japanese))
+def learn_wordpiece(sentences: Sequence[str], size: int, *, cased: bool, unspaced: bool) -> tokenizers.Tokenizer:
+    normalizer = normalizers.Sequence(normalizing_steps(cased=cased, isolate_kanji=not unspaced))
     cuts: list[pre_tokenizers.PreTokenizer] = [pre_tokenizers.BertPreTokenizer()]
-    if japanese:
+    if unspaced:
         # Without spaces, a change of script is the best sign of a new word that needs no dictionary.
         cuts.append(pre_tokenizers.Split(tokenizers.Regex(_KANJI_OR_KATAKANA_RUN), "isolated"))
     texts = [normalizer.normalize_str(sentence) for sentence in sentences]

@@ -1,75 +1,44 @@
-"""The table of formats. A new one is a reader, a row here, and its name in `FormatName`."""
+"""The table of formats. A row here gives a reader its `--format`, its help and its detection."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Literal
 
-from causalbert.corpus_builders.readers import crawls, plain, structured, wikipedia
 from causalbert.corpus_builders.readers.records import Entry, Reading
-from causalbert.corpus_builders.readers.streams import inner_suffix, open_bytes
-
-_HEAD_BYTES = 2**14
-_ENDS_SENTENCE = re.compile(r"""[.!?。！？．｡]["'”’」』)）]*$""")
-_HOLDS_TWO_SENTENCES = re.compile(r"[a-z]{4}[.!?] [A-Z]|。[^」』）)]")
 
 
 @dataclass(frozen=True)
 class Format:
-    read: Callable[[Path, Reading], Iterator[Entry]]
+    reader: str
+    """`module:function` in this package. It is named, not imported, so that `--help` loads no parser."""
     suffixes: tuple[str, ...] = ()
     start: str | None = None
     """Matches the beginning of a file whose suffix says nothing."""
+    guessed_page: str | None = None
+    """What a page is, in a format that a file's first lines can only suggest. The user is told which was taken."""
+
+    def read(self, path: Path, reading: Reading) -> Iterator[Entry]:
+        reader: Callable[[Path, Reading], Iterator[Entry]] = resolve_name(f"{__package__}.{self.reader}")
+        return reader(path, reading)
 
 
 FORMATS = {
-    "jsonl": Format(structured.read_json_lines, (".jsonl", ".ndjson", ".json"), r'\{\s*"'),
-    "parquet": Format(structured.read_parquet, (".parquet",), "PAR1"),
-    "table": Format(structured.read_table, (".csv", ".tsv")),
-    "warc": Format(crawls.read_warc, (".warc", ".wet"), r"WARC/\d"),
-    "mediawiki": Format(wikipedia.read_mediawiki, start=r"(<\?xml[^>]*>\s*)?<mediawiki"),
-    "wikiextractor": Format(wikipedia.read_wikiextractor, start="<doc "),
-    "html": Format(crawls.read_html, (".html", ".htm"), r"(?i)<!doctype html|<html"),
-    "bert": Format(plain.read_bert),
-    "text": Format(plain.read_text),
-    "paragraphs": Format(plain.read_paragraphs),
-    "lines": Format(plain.read_lines),
+    "jsonl": Format("structured:read_json_lines", (".jsonl", ".ndjson", ".json"), r'\{\s*"'),
+    "parquet": Format("structured:read_parquet", (".parquet",), "PAR1"),
+    "table": Format("structured:read_table", (".csv", ".tsv")),
+    "warc": Format("crawls:read_warc", (".warc", ".wet"), r"WARC/\d"),
+    "mediawiki": Format("wikipedia:read_mediawiki", start=r"(<\?xml[^>]*>\s*)?<mediawiki"),
+    "wikiextractor": Format("wikipedia:read_wikiextractor", start="<doc "),
+    "html": Format("crawls:read_html", (".html", ".htm"), r"(?i)<!doctype html|<html"),
+    "text": Format("plain:read_text", guessed_page="a file"),
+    "paragraphs": Format("plain:read_paragraphs", guessed_page="the text up to a blank line"),
+    "lines": Format("plain:read_lines", guessed_page="a line"),
+    "bert": Format("plain:read_bert", guessed_page="sentences on their own lines, up to a blank one"),
 }
 
-PAGE_OF_PLAIN_TEXT = {
-    "text": "a file",
-    "paragraphs": "the text up to a blank line",
-    "lines": "a line",
-    "bert": "sentences on their own lines, up to a blank one",
-}
-"""Among these a file's first lines can only suggest, so the user is told which was taken."""
-
-
-def format_of(path: Path, reading: Reading) -> str | None:
-    """None for XML of an unknown kind, which must not pass for prose."""
-    by_suffix = next((name for name, one in FORMATS.items() if inner_suffix(path) in one.suffixes), None)
-    if name := reading.format or by_suffix:
-        return name
-    with open_bytes(path) as file:
-        head = file.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace").lstrip()
-    if name := next((name for name, one in FORMATS.items() if one.start and re.match(one.start, head)), None):
-        return name
-    if head.startswith("<?xml") or inner_suffix(path) == ".xml":
-        return None
-    lines = [line.strip() for line in head.rstrip().split("\n")]
-    if _is_sentence_per_line(lines) or _is_pairs(lines):
-        return "bert"
-    # As one page, a lone file would be of no use.
-    return "text" if not reading.alone else "paragraphs" if "" in lines else "lines"
-
-
-def _is_sentence_per_line(lines: list[str]) -> bool:
-    filled = [line for line in lines if line]
-    whole = sum(bool(_ENDS_SENTENCE.search(line)) for line in filled)
-    several = sum(bool(_HOLDS_TWO_SENTENCES.search(line)) for line in filled)
-    return len(filled) >= 2 * lines.count("") and whole >= 0.6 * len(filled) and several <= 0.05 * len(filled)
-
-
-def _is_pairs(lines: list[str]) -> bool:
-    """Phrases two by two, as an exported `pairs` corpus has them."""
-    return len(lines) >= 5 and all(bool(line) == (number % 3 != 2) for number, line in enumerate(lines))
+if TYPE_CHECKING:
+    FormatName = str
+else:
+    FormatName = Literal[*FORMATS]

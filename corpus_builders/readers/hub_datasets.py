@@ -1,21 +1,28 @@
 """Streams a Hugging Face data set through `datasets`, pinned to one commit."""
 
-import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from causalbert.core.errors import InputError
 from causalbert.core.hub import could_be_hub_id
+from causalbert.corpus_builders.readers.formats import FORMATS
 from causalbert.corpus_builders.readers.records import Entry, Reading, page_from_fields
+from causalbert.corpus_builders.readers.streams import COMPRESSED_SUFFIXES
 
-_FILE_SUFFIX = re.compile(r"\.(jsonl?|parquet|txt|xml|warc|wet|csv|tsv|gz|bz2|xz|zst)$", re.IGNORECASE)
+_FILE_SUFFIXES = (
+    ".txt",
+    ".xml",
+    *COMPRESSED_SUFFIXES,
+    *(end for one in FORMATS.values() for end in one.suffixes),
+)
 
 
 def could_be_id(reference: str) -> bool:
     """A mistyped local path is not sent to the hub."""
-    looks_local = Path(reference.partition("/")[0]).exists() or _FILE_SUFFIX.search(reference)
+    looks_local = Path(reference.partition("/")[0]).exists() or reference.lower().endswith(_FILE_SUFFIXES)
     return could_be_hub_id("corpus", reference) and not looks_local
 
 
@@ -40,10 +47,12 @@ class Shard:
     def read(self, reading: Reading) -> Iterator[tuple[str, Entry]]:
         from datasets.exceptions import DatasetsError
 
-        dataset = _stream(self.dataset_id, self.config, self.split, self.version)
+        with _streamed(self.dataset_id, self.config, self.split, self.version) as dataset:
+            # Pictures and sound beside the text would be decoded, by packages that may be missing.
+            rows = (dataset.decode(False) if dataset.features else dataset).shard(dataset.num_shards, self.index)
         number = 0
         try:
-            for fields in dataset.shard(dataset.num_shards, self.index):
+            for fields in rows:
                 yield "hub", page_from_fields(fields, reading.text_field, "row", number := number + 1)
         except (ValueError, DatasetsError) as error:
             raise InputError(f"{self.name}, after row {number}: {error}") from None
@@ -56,7 +65,8 @@ def shards(dataset_id: str, config: str | None, split: str) -> list[Shard]:
 
     try:
         commit = str(dataset_info(dataset_id).sha)
-        count = _stream(dataset_id, config, split, commit).num_shards
+        with _streamed(dataset_id, config, split, commit) as dataset:
+            count = dataset.num_shards
     except (OSError, ValueError, RuntimeError, HTTPError, DatasetsError) as error:
         raise InputError(
             f"--source {dataset_id}: there is no such file, and the hub gave no such data set. {str(error).strip()}"
@@ -64,7 +74,13 @@ def shards(dataset_id: str, config: str | None, split: str) -> list[Shard]:
     return [Shard(dataset_id, config, split, commit, index) for index in range(count)]
 
 
-def _stream(dataset_id: str, config: str | None, split: str, commit: str) -> Any:
-    from datasets import load_dataset
+@contextmanager
+def _streamed(dataset_id: str, config: str | None, split: str, commit: str) -> Iterator[Any]:
+    """Making a stream imports torch wherever it is installed, which would cost each worker seconds."""
+    import datasets
 
-    return load_dataset(dataset_id, config, split=split, revision=commit, streaming=True)
+    has_torch, datasets.config.TORCH_AVAILABLE = datasets.config.TORCH_AVAILABLE, False
+    try:
+        yield datasets.load_dataset(dataset_id, config, split=split, revision=commit, streaming=True)
+    finally:
+        datasets.config.TORCH_AVAILABLE = has_torch

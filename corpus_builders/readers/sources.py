@@ -12,12 +12,13 @@ from causalbert.core.artifacts import MANIFEST, Input, fingerprint_of, version_o
 from causalbert.core.errors import InputError
 from causalbert.core.progress import say
 from causalbert.corpus_builders.readers import hub_datasets
-from causalbert.corpus_builders.readers.formats import FORMATS, format_of
+from causalbert.corpus_builders.readers.detection import format_of
+from causalbert.corpus_builders.readers.formats import FORMATS
 from causalbert.corpus_builders.readers.records import Damage, Entry, Reading, UnreadableError
 from causalbert.corpus_builders.settings import BuildSettings
 
 _NOT_DATA = re.compile(
-    rf"(readme|licen[cs]e)(\.\w+)?|_SUCCESS|{MANIFEST}|dataset_infos?\.json"
+    rf"(readme|licen[cs]e)(\.\w+)?|_SUCCESS|{MANIFEST}|dataset_infos?\.json|thumbs\.db|desktop\.ini|~\$.*"
     r"|.*\.(md5|sha\d+|crc|sh|py|ipynb|log|ya?ml|toml|css|js|png|jpe?g|gif|svg)",
     re.IGNORECASE,
 )
@@ -124,8 +125,12 @@ def _data_files(paths: Iterable[Path], workspace: Path) -> Iterator[Path]:
         if path.name.startswith(".") or path.resolve() == workspace or workspace / "cache" in path.resolve().parents:
             continue
         if path.is_dir():
-            yield from _data_files(path.iterdir(), workspace)
+            # A link such as `latest -> .` would lead round and round.
+            if path.resolve() not in map(Path.resolve, path.absolute().parents):
+                yield from _data_files(path.iterdir(), workspace)
         elif _NOT_DATA.fullmatch(path.name):
             say(f"Leaving out {path}.")
-        else:
+        elif path.is_file():
             yield path
+        else:
+            raise InputError(f"{path} is a broken link, a pipe or a device. Move it out of the source.")

@@ -21,7 +21,9 @@ from causalbert.corpus_builders.readers.records import (
 from causalbert.corpus_builders.readers.streams import numbered_lines, open_bytes
 
 _DOC_ATTRIBUTE = re.compile(r'(id|url|title)="(.*?)"(?= \w+="|>\s*$)')
-_TOO_LARGE = f"the page is larger than the limit of {LARGEST_RECORD >> 20} MiB."
+_LONGEST_DOC_TAG = 4096
+_MOST_ELEMENTS = 100_000  # in one page. A revision has about 15, and each takes far more memory than its tags do.
+_TOO_LARGE = f"the page is larger than the limit of {LARGEST_RECORD >> 20} MiB"
 
 
 def read_mediawiki(path: Path, reading: Reading) -> Iterator[Entry]:
@@ -37,20 +39,23 @@ def read_mediawiki(path: Path, reading: Reading) -> Iterator[Entry]:
 def _finished_elements(path: Path) -> Iterator[Element]:
     """Each element as it closes. The tree is emptied after each page, so that memory stays flat."""
     parser: XMLPullParser[Element] = XMLPullParser(events=("start", "end"))
-    root, page_start = None, 0
+    root, page_start, elements = None, 0, 0
     try:
         with open_bytes(path) as file:
             while data := file.read1(2**16):  # type: ignore[attr-defined]
                 parser.feed(data)
                 for event, element in cast("Iterator[tuple[str, Element]]", parser.read_events()):
                     root = element if root is None else root
-                    if event == "end":
+                    if event == "start":
+                        elements += 1
+                    else:
                         yield element
                         if element.tag.endswith("page"):
                             root.clear()
-                            page_start = file.tell()
-                if file.tell() - page_start > LARGEST_RECORD:
-                    raise UnreadableError(f"byte {page_start:,}", f"{_TOO_LARGE} Use a dump without page histories.")
+                            page_start, elements = file.tell(), 0
+                if file.tell() - page_start > LARGEST_RECORD or elements > _MOST_ELEMENTS:
+                    cause = f"{_TOO_LARGE} or {_MOST_ELEMENTS:,} elements. Use a dump without page histories."
+                    raise UnreadableError(f"byte {page_start:,}", cause)
     except ParseError as error:
         raise UnreadableError(f"line {error.position[0]}", f"the XML is broken ({ErrorString(error.code)}).") from None
     try:
@@ -81,7 +86,8 @@ def read_wikiextractor(path: Path, reading: Reading) -> Iterator[Entry]:
         elif line.startswith("<doc "):
             if opened:
                 yield Damage(f"line {opened}", "this <doc> is never closed.")
-            attributes = {name: html.unescape(value) for name, value in _DOC_ATTRIBUTE.findall(line)}
+            found = _DOC_ATTRIBUTE.findall(line[:_LONGEST_DOC_TAG])
+            attributes = {name: html.unescape(value) for name, value in found}
             opened, size, lines = number, 0, []
         elif not opened:
             if line.strip():
@@ -93,6 +99,6 @@ def read_wikiextractor(path: Path, reading: Reading) -> Iterator[Entry]:
         else:
             lines.append(line.strip())
             if (size := size + len(line)) > LARGEST_RECORD:
-                raise UnreadableError(f"line {opened}", _TOO_LARGE)
+                raise UnreadableError(f"line {opened}", f"{_TOO_LARGE}.")
     if opened:
         yield Damage(f"line {opened}", "the file ends inside this <doc>, as a cut-off one does.")

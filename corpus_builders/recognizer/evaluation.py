@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rich.table import Table
+from rich.text import Text
 
-from causalbert.corpus_builders.languages import LANGUAGES
+from causalbert.core.languages import LANGUAGES
+from causalbert.core.progress import printable
 from causalbert.corpus_builders.recognizer.annotations import Document, read_documents
 from causalbert.corpus_builders.recognizer.model import Recognizer
 from causalbert.corpus_builders.recognizer.relations import Offsets, Passage
@@ -86,7 +88,8 @@ def score_table(rows: Mapping[str, Scores]) -> Table:
     table.caption = "precision / recall / F1"
     for name, scores in rows.items():
         tallies = scores.sentences, scores.spans_where_detected, scores.spans
-        table.add_row(name, *(f"{one.precision:.3f} / {one.recall:.3f} / {one.f1:.3f}" for one in tallies))
+        cells = (f"{one.precision:.3f} / {one.recall:.3f} / {one.f1:.3f}" for one in tallies)
+        table.add_row(Text(printable(name)), *cells)
     return table
 
 

@@ -10,7 +10,7 @@ from typing import Self
 from causalbert.core.artifacts import fingerprint_of
 from causalbert.core.clues import Clue, ClueFinder, Span, shipped_clues
 from causalbert.core.errors import InputError, SettingsError
-from causalbert.corpus_builders.languages import LANGUAGES
+from causalbert.core.languages import writing_of
 from causalbert.corpus_builders.recognizer.brackets import within_brackets
 from causalbert.corpus_builders.recognizer.relations import Relation
 from causalbert.corpus_builders.recognizer.weights import Weights
@@ -74,6 +74,4 @@ class Recognizer:
 
 
 def load_clues(language: str, path: Path | None = None) -> ClueFinder:
-    if language not in LANGUAGES:
-        raise SettingsError(f"There is no language {language!r}. Choose from {', '.join(LANGUAGES)}.")
-    return ClueFinder(path or shipped_clues(language), whole_words=bool(LANGUAGES[language].space))
+    return ClueFinder(path or shipped_clues(language), whole_words=bool(writing_of(language).space))

@@ -1,6 +1,7 @@
 """What the recognizer finds."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from causalbert.core.clues import Span
@@ -25,8 +26,14 @@ class Relation:
 class Passage:
     """A text cut into sentences, for moving between offsets in the text and spans in its sentences."""
 
-    def __init__(self, text: str, language: str) -> None:
-        bounds = sentence_spans(text, language)
+    def __init__(self, text: str, language: str, unbroken: Sequence[Offsets] = ()) -> None:
+        """Sentences that a span in `unbroken` runs across become one."""
+        bounds: list[Offsets] = []
+        for start, end in sorted([*sentence_spans(text, language), *unbroken]):
+            if bounds and start < bounds[-1][1]:
+                bounds[-1] = bounds[-1][0], max(end, bounds[-1][1])
+            else:
+                bounds.append((start, end))
         self.sentences = [text[start:end] for start, end in bounds]
         self._starts = [start for start, _ in bounds]
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from causalbert.core.languages import Language
 from causalbert.core.settings import POSITIONAL, Fraction, Seed, Settings
-from causalbert.corpus_builders.languages import Language
 
 
 class _ClueSettings(Settings):

@@ -9,7 +9,7 @@ import orjson
 from causalbert.core.errors import SettingsError
 from causalbert.core.progress import progress_bar, say
 from causalbert.core.staging import require_not_an_input, staged_file
-from causalbert.core.tables import read_rows
+from causalbert.core.tables import column_name, read_rows
 from causalbert.corpus_builders.recognizer.annotations import text_of
 from causalbert.corpus_builders.recognizer.model import Recognizer
 from causalbert.corpus_builders.recognizer.relations import Offsets, Passage
@@ -27,10 +27,11 @@ def tag_file(settings: TagSettings) -> Path:
     """Writes each row with its `relations`, in order."""
     check_output(settings.output, [settings.file, settings.weights, settings.clues])
     recognizer = Recognizer.load(settings.language, settings.weights, settings.clues, settings.threshold)
+    field = settings.text_field if settings.file.suffix.lower() == ".jsonl" else column_name(settings.text_field)
     rows = relations = 0
     with staged_file(settings.output) as staging, staging.open("wb") as file, progress_bar("Tagging", None) as show:
-        for rows, row in enumerate(read_rows(settings.file, required=[settings.text_field]), 1):
-            tags = tag_passage(recognizer, Passage(text_of(row, settings.text_field), settings.language))
+        for rows, row in enumerate(read_rows(settings.file, required=[field]), 1):
+            tags = tag_passage(recognizer, Passage(text_of(row, field), settings.language))
             file.write(orjson.dumps(row.values | {"relations": tags}, option=orjson.OPT_APPEND_NEWLINE))
             relations += len(tags)
             show(rows, f"{rows:,} rows")

@@ -57,8 +57,9 @@ def test_a_sentence_without_end_is_dropped():
     assert clean("This stays. " + "Word " * 500) == (["This stays."], {"too_long_sentence": 1})
 
 
-def test_html_that_would_stall_the_parser_is_dropped():
-    assert clean("<div>" * 20_000 + ENGLISH, "html") == ([], {"unclosed_tags_page": 1})
+@pytest.mark.parametrize("tags", ["<div>", "<div></span>"])
+def test_html_that_would_stall_the_parser_is_dropped(tags):
+    assert clean(tags * 20_000 + ENGLISH, "html") == ([], {"unclosed_tags_page": 1})
 
 
 def test_wrapped_lines_are_joined_and_headings_are_not():

@@ -62,7 +62,8 @@ def build_from_hub(tmp_path):
             "HF_UPDATE_DOWNLOAD_COUNTS": "0",
             "NO_PROXY": "127.0.0.1",
         }
-        command = [sys.executable, "-c", "from causalbert.launch.cli import main; main()", "corpus", "build", "web"]
+        code = "import sys; from causalbert.launch.cli import main; main(); assert 'torch' not in sys.modules"
+        command = [sys.executable, "-c", code, "corpus", "build", "web"]
         yield lambda *options: subprocess.run(
             [*command, *options], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120
         )

@@ -1,5 +1,6 @@
 import csv
 import json
+import random
 
 import pytest
 from rich.console import Console
@@ -69,6 +70,33 @@ def test_pairs_from_a_tagger(imported, rows_of):
     assert corpus.counts["dropped"] == {"no_causality_page": 1}
 
 
+def test_offsets_past_a_windows_line_end_in_a_cell_are_not_guessed(imported):
+    with pytest.raises(InputError, match="line 2: a line ends in CR LF"):
+        imported('text,cause,effect\r\n"It rained.\r\nWe all left.","[0, 9]","[12, 18]"\r\n', "in.csv")
+
+
+@pytest.mark.parametrize(("language", "word"), [("en", "Rain fell"), ("ja", "あめがふった")])
+def test_random_spans_survive_import_and_export(imported, rows_of, tmp_path, language, word):
+    draw = random.Random(0)
+    bits = [word] * 20 + [". ", "。", "\n", "\r\n", " ", "\u3000", "😀", "ＡＢ", "e\u0301", "ｶﾞ", "「", "」", '"', ";"]
+    rows, expected = [], []
+    for number in range(150):
+        before, cause, between, effect = ("".join(draw.choices(bits, k=draw.randrange(8))) for _ in range(4))
+        before, between = f"{draw.choice('=+-@＝')}{before} ", f" {between} "
+        cause, effect = f"{cause}c{number}".strip(), f"e{number}{effect}".strip()
+        text, start = before + cause + between + effect, len(before)
+        spans = {"cause": [start, start + len(cause)], "effect": [len(text) - len(effect), len(text)]}
+        rows.append({"text": text, **spans})
+        expected.append([one.replace("\r", " ").replace("\n", " ") for one in (cause, effect)])
+    corpus = imported(rows, language=language)
+    assert [row["sentences"] for row in rows_of(corpus)] == expected
+    output = export(corpus, tmp_path / "out.csv", candidates=True)
+    with output.open(encoding="utf-8-sig", newline="") as file:
+        assert not [cell for row in csv.reader(file) for cell in row if cell[0] in "=+-@＝"]
+    again = import_corpus(ImportSettings(name="again", source=output, workspace=tmp_path, language=language))
+    assert [row["sentences"] for row in rows_of(again)] == expected
+
+
 def test_passages_from_a_tagger(imported, make_pages, rows_of):
     pages = make_pages(4, shortest=12)[1::2]
     corpus = imported([{"text": " ".join(page), "cause": page[5], "effect": page[6]} for page in pages], kind="causal")
@@ -78,8 +106,8 @@ def test_passages_from_a_tagger(imported, make_pages, rows_of):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ({"text": "Short.", "cause": [0, 2], "effect": [3, 99]}, r"`effect` \[3, 99\] is empty or lies outside"),
-        ({"text": "a b a", "cause": "a", "effect": "b"}, "`cause` must be .* a phrase that occurs once"),
+        ({"text": "Short.", "cause": [0, 2], "effect": [3, 99]}, r"the span `effect` is \[3, 99\], which lies outside"),
+        ({"text": "a b a", "cause": "a", "effect": "b"}, "`cause` is 'a', which stands 2 times"),
         ({"text": "Short.", "relations": "none"}, "`text` must be a string, and `relations` a list"),
         ({"reason": "a", "effect": "b"}, "a row needs `cause` and `effect`"),
         ({"cause": "a", "effect": "b", "score": "high"}, "`score` must be a number"),
@@ -127,6 +155,8 @@ def test_export_replaces_nothing_unasked(build, make_pages, write_source, tmp_pa
         export(corpus, corpus.path / "manifest.json", overwrite=True)
     with pytest.raises(SettingsError, match="Only causal and pairs"):
         export(corpus, tmp_path / "out.jsonl", candidates=True)
+    with pytest.raises(SettingsError, match="would hold plain text"):
+        export(corpus, tmp_path / "out.CSV")
 
 
 def test_show_marks_spans_and_keeps_text_as_text(imported):

@@ -1,10 +1,12 @@
 import bz2
 import gzip
+import html
 import io
 import json
 import lzma
 import random
 import re
+import tracemalloc
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,7 +18,8 @@ from causalbert.core.errors import InputError
 from causalbert.corpus_builders.chunks import chunks_of
 from causalbert.corpus_builders.engine import Engine
 from causalbert.corpus_builders.pages import read_pages
-from causalbert.corpus_builders.readers.sources import Sources
+from causalbert.corpus_builders.readers.records import Reading, Skipped
+from causalbert.corpus_builders.readers.sources import File, Sources
 from causalbert.corpus_builders.settings import BuildSettings
 
 PAGES = [
@@ -33,16 +36,16 @@ COMPRESSORS = {
 }
 
 
-def parquet(texts):
-    pq.write_table(pa.table({"text": texts}), file := io.BytesIO())
+def parquet(texts, **options):
+    pq.write_table(pa.table({"text": texts}), file := io.BytesIO(), **options)
     return file.getvalue()
 
 
 def warc(*records):
-    """Each record is a status (None for WET), a content type and a body."""
+    """Each record is a status (None for WET), a content type, a body and any further HTTP headers."""
     writer = WARCWriter(file := io.BytesIO(), gzip=False)
-    for number, (status, content_type, body) in enumerate(records):
-        headers = status and StatusAndHeaders(status, [("Content-Type", content_type)], protocol="HTTP/1.1")
+    for number, (status, content_type, body, *more) in enumerate(records):
+        headers = status and StatusAndHeaders(status, [("Content-Type", content_type), *more], protocol="HTTP/1.1")
         kind, own_type = ("response", "") if status else ("conversion", content_type)
         url = f"http://example.org/{number}"
         writer.write_record(
@@ -113,17 +116,59 @@ def test_files_of_several_compressed_members(read, name, suffix):
 
 @pytest.mark.parametrize("name", [name for name in FILES if not name.endswith(("parquet", "warc", "wet"))])
 def test_files_saved_on_windows(read, name):
-    assert read(name, b"\xef\xbb\xbf" + FILES[name].replace(b"\n", b"\r\n"))[0] == PAGES
+    assert read(name.upper(), b"\xef\xbb\xbf" + FILES[name].replace(b"\n", b"\r\n"))[0] == PAGES
+
+
+def entries(path, content, **options):
+    path.write_bytes(content)
+    return [entry for _, entry in File(path, path.name, 0, "").read(Reading(**options))]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_texts_come_back_as_written(tmp_path, seed):
+    draw = random.Random(seed)
+    bits = [*"a é雨😀Ａ\u0301\u2028\x85\t,;\"'\\<>&{", "&amp;", "</page>", "WARC/1.0", "]]>", "word " * 2000]
+    texts = ["x" + "".join(draw.choices(bits, k=draw.randrange(12))) + "y" for _ in range(20)]
+    files = {
+        "jsonl": "\n".join(json.dumps({"text": text}, ensure_ascii=False) for text in texts).encode(),
+        "warc": warc(*((None, "text/plain", text.encode()) for text in texts)),
+        "mediawiki": dump(map(html.escape, texts)),
+        "wikiextractor": docs(texts),
+        "lines": "\r\n".join(texts).encode(),
+        "paragraphs": "\n \n\n".join(texts).encode(),
+    }
+    for name, content in files.items():
+        suffix, cut = draw.choice(list(COMPRESSORS)), draw.randrange(len(content))
+        stored = COMPRESSORS[suffix](content[:cut]) + COMPRESSORS[suffix](content[cut:])
+        assert [page.text.strip() for page in entries(tmp_path / f"a{suffix}", stored, format=name)] == texts
+
+
+def test_compressed_responses_are_unpacked_within_the_limit(tmp_path):
+    def chunked(body, encoding="gzip"):
+        headers = ("Content-Encoding", encoding), ("Transfer-Encoding", "chunked")
+        return "200 OK", "text/html", b"%x\r\n%b\r\n0\r\n\r\n" % (len(body), body), *headers
+
+    content = warc(chunked(gzip.compress(b"Hi.")), chunked(gzip.compress(bytes(2**27))), chunked(b"\x0b\x01", "br"))
+    tracemalloc.start()
+    page, *others = entries(tmp_path / "a.warc", content)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (page.text, others) == ("Hi.", [Skipped("too_large"), Skipped("unread_encoding")])
+    assert peak < 2**27
 
 
 def test_folders_and_globs(read, tmp_path):
     for path, text in {"in/a/1.txt": TEXTS[0], "in/b/1.html": f"<p>{TEXTS[1]}</p>", "in/README.md": "No data."}.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(text, encoding="utf-8")
+    (tmp_path / "in/~$open-in-excel.csv").write_bytes(b"\xff")
     assert read(tmp_path / "in")[0] == PAGES
     assert read(f"{tmp_path}/in/**/1.*")[0] == PAGES
     assert read([tmp_path / "in", tmp_path / "in/a/1.txt"])[0] == PAGES
     assert read(tmp_path)[0] == PAGES, "the workspace lies in this folder, and is no source"
+    for name in ("latest", "current"):
+        (tmp_path / "in" / name).symlink_to(".")
+    assert read(tmp_path / "in")[0] == PAGES
 
 
 def test_a_named_text_field(read):
@@ -157,6 +202,7 @@ def test_crawled_pages_are_decoded_and_the_rest_is_counted(read):
         ),
         ("a.jsonl", json_lines(TEXTS) + b'{"text": "caf\xe9"}', "line 3: byte 14 is not UTF-8"),
         ("a.jsonl", json_lines(TEXTS) + b'{"text": 7}', "line 3: `text` must be text"),
+        ("a.jsonl", b"a" * (2**24 + 9) + b"\n" + json_lines(TEXTS), "line 1: the line is longer than the limit"),
         ("a.jsonl", json_lines(TEXTS) + b"[]", "line 3: each line must be one JSON object"),
         ("a.jsonl.gz", gzip.compress(json_lines(TEXTS))[:-4], "line 3: the compressed data is cut off"),
         ("dump.xml", dump([*TEXTS, "More."])[:-30], "line 4: the dump ends before its closing tag"),
@@ -197,8 +243,12 @@ def test_a_cut_never_passes_silently(read, name):
         ("a.jsonl.zst", COMPRESSORS[".zst"](b"a" * 2**20) * 1000, "line 1: the line is longer than the limit"),
         ("a.jsonl.zst", COMPRESSORS[".zst"]((b" " * 1023 + b"\n") * 1024) * 500, "expands more than 500 times"),
         ("a.xml.zst", COMPRESSORS[".zst"](b"<mediawiki>" + b"a" * 2**25), "larger than the limit"),
+        ("a.xml", b"<mediawiki>" + b"<a>" * 2**17, "100,000 elements"),
+        ("a.warc", b"WARC/1.0\r\n" + b"a" * 2**21, "record 1: the header is larger than the limit"),
+        ("a.warc", gzip.compress(FILES["a.warc"]), "The name of a compressed file must say so"),
+        ("a.parquet", parquet(["a" * 2**18] * 200, compression="zstd"), "expands more than 500 times"),
     ],
-    ids=["binary", "other XML", "endless line", "endless file", "endless page"],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_is_no_text_is_refused(read, name, content, message):
     with pytest.raises(InputError, match=message):

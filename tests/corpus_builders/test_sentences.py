@@ -15,6 +15,13 @@ def test_a_word_that_is_spelt_like_an_abbreviation_ends_a_sentence():
     assert split_sentences(" ".join(sentences), "en") == sentences
 
 
+def test_a_very_long_line_is_cut_between_sentences(monkeypatch):
+    sentences, seen = [f"This is sentence number {number} of many." for number in range(12_000)], []
+    monkeypatch.setattr("sentencex.segment", lambda _, text: seen.append(text) or text.replace(". ", ".\n").split("\n"))
+    assert split_sentences(" ".join(sentences), "en") == sentences
+    assert max(map(len, seen[0].split("\n"))) <= 200_001
+
+
 def test_japanese_sentences_do_not_end_inside_brackets():
     sentences = ["彼は「雨だ。帰ろう。」と言った。", "本当？", "開いた「括弧。", "終わり"]
     assert split_sentences("".join(sentences), "ja") == sentences

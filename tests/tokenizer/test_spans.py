@@ -1,3 +1,5 @@
+import random
+import unicodedata
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -55,6 +57,20 @@ def test_aligned_offsets_stay_in_order_and_within_the_text(load, awkward_texts):
         starts, ends = tokenized.offsets.T
         assert len(starts) == len(tokenized.ids)
         assert np.all(starts <= ends) and np.all(ends <= len(text)) and np.all(np.diff(starts) >= 0), text
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD", "NFKC", "NFKD"])
+def test_random_normalized_pieces_are_found_where_they_were_put(form):
+    draw = random.Random(0)
+    bits = [*"aAé㍿ﬁİΣß🌧雨がＡ①.", "ｶﾞ", "か\u3099", "e\u0301", "한"]
+    for _ in range(300):
+        text, pieces, expected = "", [], []
+        for _ in range(draw.randrange(8)):
+            text += draw.choice(["", " ", "\u3000", "\r\n", "\u200b"])
+            word = "".join(draw.choices(bits, k=draw.randint(1, 3)))
+            pieces.append(unicodedata.normalize(form, draw.choice([word, word.lower()])))
+            expected.append((len(text), len(text := text + word)))
+        assert align(text, pieces) == expected, text
 
 
 def test_pieces_whose_spelling_is_lost_share_the_gap():

@@ -44,6 +44,12 @@ def test_tag_keeps_rows_and_gives_offsets_in_the_whole_text(pages, tmp_path):
     assert (rows, relation, nothing) == (ROWS, {"cause": [7, 24], "effect": [40, 61], "clue": "as a result"}, [])
 
 
+def test_tag_finds_a_column_as_its_heading_spells_it(tmp_path):
+    (tmp_path / "A.CSV").write_bytes(f'\ufeffNews\r\n\r\nId;Body\r\n1;"{ROWS[0]["text"]}"\r\n'.encode())
+    run("tag", tmp_path / "A.CSV", "--language", "en", "--text-field", "Body", "--output", tmp_path / "out.jsonl")
+    assert json.loads((tmp_path / "out.jsonl").read_bytes())["relations"][0]["cause"] == [7, 24]
+
+
 def test_tag_leaves_its_input_and_an_earlier_output_whole(pages, tmp_path, capsys):
     assert "own input" in refusal(capsys, "tag", pages, "--language", "en", "--output", pages)
     pages.write_text(pages.read_text() + '{"text": ["a list"]}\n')

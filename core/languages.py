@@ -1,9 +1,9 @@
-"""What differs between languages. To add one, add its code to `Language` and a row to `LANGUAGES`."""
+"""What differs between languages. A new one is a row of `LANGUAGES`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-Language = Literal["en", "ja"]
+from causalbert.core.errors import SettingsError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,3 +50,15 @@ LANGUAGES: dict[str, Writing] = {
         identified_as=("ja", "zh"),
     ),
 }
+
+if TYPE_CHECKING:
+    Language = str
+else:
+    Language = Literal[*LANGUAGES]
+
+
+def writing_of(language: str) -> Writing:
+    """For a code that no setting has checked, such as that of a corpus from the hub."""
+    if language not in LANGUAGES:
+        raise SettingsError(f"There is no language {language!r}. This causalbert knows {', '.join(LANGUAGES)}.")
+    return LANGUAGES[language]
