@@ -9,11 +9,12 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
+from causalbert.core import contents
 from causalbert.core.errors import ArtifactError
 from causalbert.core.staging import staged_file
 
 FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
+MANIFEST = contents.MANIFEST
 
 _SAMPLED_BYTES = 4096
 _PACKAGES = ("causalbert", "torch", "transformers", "tokenizers", "accelerate", "datatrove", "pyarrow", "numpy")
@@ -87,6 +88,7 @@ class Artifact:
                 raise ArtifactError(
                     f"{folder} has format {version}, and this causalbert reads up to {FORMAT_VERSION}. Upgrade it."
                 )
+            manifest.pop("files", None)
             artifact = cls(folder, **manifest)
         except FileNotFoundError:
             raise ArtifactError(f"{folder} has no {MANIFEST}, so causalbert did not make it.") from None
@@ -110,6 +112,7 @@ class Artifact:
             },
             "counts": counts,
             "versions": dict(_installed_versions()),
+            "files": contents.files_in(folder),
         }
         write_json(folder / MANIFEST, manifest)
         return cls.read(folder)
@@ -136,7 +139,9 @@ class Artifact:
 
 def write_json(path: Path, value: Any) -> None:
     with staged_file(path) as staging:
-        staging.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        # A file's name may hold lone surrogates, which this turns into JSON's own escapes.
+        text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+        staging.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def _installed_versions() -> Iterator[tuple[str, str]]:

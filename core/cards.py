@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from causalbert.core.artifacts import Artifact
+from causalbert.core.progress import printable
 
 Card = Callable[[Artifact], str]
 
@@ -27,7 +28,7 @@ def escaped(value: Any) -> str:
         value = f"{value:,}"
     elif isinstance(value, list):
         value = ", ".join(map(str, value))
-    return re.sub(r"[\\`*_\[\]<>|&~$!#]", r"\\\g<0>", " ".join(str(value).split()))
+    return re.sub(r"[\\`*_\[\]<>|&~$!#]", r"\\\g<0>", printable(" ".join(str(value).split())))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

@@ -56,7 +56,7 @@ def explained(hub_id: str, *, if_denied: str) -> Iterator[None]:
     network_error = errors.HTTPError  # type: ignore[attr-defined]  # of whichever httpx the client uses
     try:
         yield
-    except (OSError, RuntimeError, ValueError, network_error) as error:
+    except (OSError, RuntimeError, ValueError, network_error, errors.XetDownloadError) as error:
         # The client wraps what went wrong when it finds nothing in its cache, and when an upload's thread fails.
         is_wrapper = isinstance(error, errors.LocalEntryNotFoundError | RuntimeError)
         cause = (error.__cause__ if is_wrapper else None) or error

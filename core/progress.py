@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Besides the controls proper, those that reverse the text's direction, and lone surrogates, which cannot be encoded.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def is_launched() -> bool:
@@ -56,4 +57,4 @@ def progress_bar(title: str, total: float | None, done: float = 0) -> Iterator[C
     hidden = not (console.is_terminal and is_first_process())
     with Progress(*columns, console=console, transient=True, disable=hidden, speed_estimate_period=300) as bar:
         task = bar.add_task(printable(title), total=total, completed=int(done), status="")
-        yield lambda done, status: bar.update(task, completed=done, status=status)
+        yield lambda done, status: bar.update(task, completed=done, status=printable(status))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from causalbert.core.contents import keep_additions
 from causalbert.core.errors import CausalBertError, SettingsError
 
 
@@ -14,13 +15,18 @@ def staged_folder(target: Path, *, resumable: bool = False) -> Iterator[Path]:
     """Yields a folder that replaces `target` once the block has run. Only one process may stage a target at a time.
 
     A `resumable` folder keeps what an interrupted attempt wrote, unless that attempt ended in a user's mistake.
+    Files that a user added to `target` stay. Where `target` is a link to another artifact, only the link is replaced.
     """
+    if target.is_symlink() and not (target.exists() and any(target.iterdir())):
+        target = target.resolve()  # Someone has made room for it on another disk.
     staging = _beside(target, "partial")
     if not resumable:
         shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(parents=True, exist_ok=True)
     try:
         yield staging
+        if not target.is_symlink():
+            keep_additions(target, staging)
         for path in (*staging.rglob("*"), staging):
             _flush(path)
     except BaseException as error:
@@ -64,11 +70,17 @@ def remove_folder(folder: Path) -> None:
 @contextmanager
 def _set_aside(folder: Path) -> Iterator[None]:
     old = _beside(folder, "old")
-    shutil.rmtree(old, ignore_errors=True)
+    _remove(old)
     if folder.exists():
         folder.rename(old)
     yield
-    shutil.rmtree(old, ignore_errors=True)
+    _remove(old)
+
+
+def _remove(folder: Path) -> None:
+    if folder.is_symlink():
+        folder.unlink()
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _beside(path: Path, suffix: str) -> Path:
@@ -77,7 +89,7 @@ def _beside(path: Path, suffix: str) -> Path:
 
 def _flush(path: Path) -> None:
     """Without this, a power cut can keep the rename and lose the data."""
-    if os.name == "posix":
+    if os.name == "posix" and not path.is_symlink():
         descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)

@@ -1,5 +1,6 @@
 """The folder where artifacts live: finding them, and making each exactly once."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from causalbert.core import hub
 from causalbert.core.artifacts import MANIFEST, Artifact, Identity, Input, fingerprint_of
-from causalbert.core.cards import Card, write_card
+from causalbert.core.cards import CARD_FILE, Card, write_card
 from causalbert.core.errors import ArtifactError, SettingsError
 from causalbert.core.progress import say
 from causalbert.core.staging import staged_folder
@@ -155,7 +156,10 @@ class Workspace:
         self, folder: Path, identity: Identity, write: Writer, *, resumable: bool = False, card: Card | None = None
     ) -> Artifact:
         with staged_folder(folder, resumable=resumable) as staging:
-            artifact = Artifact.write(staging, folder.name, identity, write(staging), sample=self.is_sample)
+            counts = write(staging)
+            if card:
+                (staging / CARD_FILE).touch()  # The card is made from the manifest, which has to list it.
+            artifact = Artifact.write(staging, folder.name, identity, counts, sample=self.is_sample)
             if card:
                 write_card(artifact, card)
         return Artifact.read(folder)
@@ -166,7 +170,7 @@ class Workspace:
         # A checkpoint carries its tokenizer, so a run's name will do for one.
         homes = (kind, "run") if kind == "tokenizer" else (kind,)
         places = [self.folder(home, reference) for home in homes if is_name]
-        for folder in (*places, Path(reference).expanduser()):
+        for folder in (*places, Path(os.path.expanduser(reference))):  # noqa: PTH111  # Path's raises for ~nobody
             if reference and folder.is_dir():
                 return folder, None
         message = f"There is no {kind} {reference!r} in {self.root}, and no such folder."

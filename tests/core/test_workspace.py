@@ -1,11 +1,16 @@
 import json
+import shutil
 
 import pytest
 
 from causalbert.core.artifacts import Artifact, Identity, Input
+from causalbert.core.cards import escaped
+from causalbert.core.contents import files_in
 from causalbert.core.errors import ArtifactError, InputError, SettingsError
 from causalbert.core.shards import shard_paths
+from causalbert.core.staging import staged_folder
 from causalbert.core.workspace import Workspace
+from support import pretrain_tiny
 
 
 def produce(root, text="one", name="thing", inputs=None, **options):
@@ -51,6 +56,46 @@ def test_overwrite_removes_only_what_we_made(tmp_path):
     with pytest.raises(ArtifactError, match="did not make it"):
         produce(tmp_path, overwrite=True)
     assert theirs.read_text() == "mine"
+
+
+def test_files_and_links_added_to_an_artifact_outlive_it(tmp_path):
+    folder, elsewhere = produce(tmp_path).path, tmp_path / "elsewhere"
+    for path in (folder / "notes.txt", folder / "plots" / "a.png", elsewhere / "big"):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    (folder / "link").symlink_to(elsewhere)
+    (folder / "broken").symlink_to(tmp_path / "gone")
+    for text in ("two", "three"):
+        produce(tmp_path, text, overwrite=True)
+        assert files_in(folder) == ["broken", "link", "manifest.json", "notes.txt", "plots/a.png", "text"]
+        assert (folder / "text").read_text() == text and (folder / "link" / "big").read_text() == "mine"
+
+
+def test_a_new_run_keeps_the_notes_and_nothing_of_the_old_one(root):
+    folder = pretrain_tiny(root, steps=2, save_every=1).path.parent
+    (folder / "model" / "notes.txt").write_text("mine")
+    shutil.copytree(folder / "model", folder / "best")
+    copied = [f"best/{name}" for name in files_in(folder / "best")]
+    with staged_folder(folder):
+        pass
+    assert files_in(folder) == [*copied, "kept/model/notes.txt"]
+
+
+def test_a_link_to_an_artifact_is_replaced_and_one_to_an_empty_folder_is_filled(tmp_path):
+    theirs, link = produce(tmp_path / "theirs").path, tmp_path / "corpora" / "thing"
+    link.parent.mkdir()
+    link.symlink_to(theirs)
+    for text in ("two", "three"):
+        produce(tmp_path, text, overwrite=True)
+    assert (theirs / "text").read_text() == "one" and list(link.parent.iterdir()) == [link]
+    (tmp_path / "disk").mkdir()
+    link.with_name("big").symlink_to(tmp_path / "disk")
+    produce(tmp_path, name="big")
+    assert (tmp_path / "disk" / "text").read_text() == "one"
+
+
+def test_text_in_a_card_stays_text():
+    assert escaped("<b>|\x1b[2J\u202e\udcff\n#") == r"\<b\>\|\\x1b\[2J\\u202e\\udcff \#"
 
 
 @pytest.mark.parametrize("name", ["../out", "/tmp/out", "a/b", "..", ".hidden", "", "a\n"])

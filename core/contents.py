@@ -1,0 +1,54 @@
+"""Tells the files that we wrote into an artifact's folder from those that a user added, which outlive the artifact."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from causalbert.core.progress import say
+
+MANIFEST = "manifest.json"
+_KEPT = "kept"
+# A run goes on writing after its manifest. Its model and its checkpoints have manifests of their own.
+_MODELS_IN_A_RUN = ("model", "checkpoints/step-[0-9]*")
+_IN_A_MODEL = ("README.md", "optimizer.safetensors", "progress.json")
+_IN_A_RUN = ("metrics.jsonl", "logs/*events.out.tfevents.*", ".model.*", "checkpoints/.step-*")
+
+
+def files_in(folder: Path) -> list[str]:
+    """Below `folder`. A link counts as a file, and is not followed."""
+    return sorted(path.relative_to(folder).as_posix() for path in _walk(folder))
+
+
+def keep_additions(old: Path, new: Path) -> None:
+    """Copies what a user added to the artifact in `old`. What is in the way in `new` goes into `kept/`."""
+    if (ours := _listed_in(old)) is None:
+        return
+    for model in (path for pattern in _MODELS_IN_A_RUN for path in old.glob(pattern)):
+        if (listed := _listed_in(model)) is not None:
+            ours |= {(model / name).relative_to(old).as_posix() for name in (*listed, *_IN_A_MODEL)}
+    for name in files_in(old):
+        if name in ours or any(fnmatchcase(name, pattern) for pattern in _IN_A_RUN):
+            continue
+        # A folder called `model` would make a new run look finished.
+        target = Path(name)
+        while target.parts[0] in ("model", "checkpoints") or os.path.lexists(new / target):
+            target = _KEPT / target
+        (new / target).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(old / name, new / target, follow_symlinks=False)
+        if target != Path(name):
+            say(f"Your {name} is now {old / target}.")
+
+
+def _listed_in(folder: Path) -> set[str] | None:
+    try:
+        return {MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for path in folder.iterdir():
+        yield from _walk(path) if path.is_dir() and not path.is_symlink() else [path]
