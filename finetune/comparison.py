@@ -1,14 +1,12 @@
 """Fine-tunes several checkpoints or methods in the same way, and reports how they differ."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
-from causalbert.core.arguments import as_arguments
 from causalbert.core.artifacts import Artifact, Identity
 from causalbert.core.errors import SettingsError
 from causalbert.core.progress import say
@@ -20,6 +18,7 @@ from causalbert.finetune.knowledge import Knowledge
 from causalbert.finetune.labels import gold_labels
 from causalbert.finetune.outcome import Arm, Outcome, Run
 from causalbert.finetune.prediction import predictions_file
+from causalbert.finetune.report.command import reproducing_command
 from causalbert.finetune.report.report import Report
 from causalbert.finetune.settings import CompareSettings, FinetuneSettings, TuningSettings
 from causalbert.finetune.splits import Splits
@@ -37,6 +36,8 @@ class Entry:
     """Several, where pre-training was repeated over seeds."""
     method: str
     knowledge: Knowledge | None
+    shared_length: int | None = None
+    """The most tokens that every row's checkpoint was trained on. Unless --max-length is given, none reads more."""
 
 
 def compare(settings: CompareSettings) -> Report:
@@ -54,10 +55,15 @@ def compare(settings: CompareSettings) -> Report:
 
     methods = [(method, None if settings.background_for else knowledge) for method in dict.fromkeys(settings.methods)]
     methods += [(method, knowledge) for method in dict.fromkeys(settings.background_for)]
-    entries = [Entry(label, [one], *method) for (label, one), method in product(checkpoints.items(), methods)]
+    lengths = {one.longest_trained for one in checkpoints.values()}
+    if len(lengths) > 1 and not settings.max_length:
+        say(f"Every checkpoint reads up to {min(lengths)} tokens, the most that all of them were trained on.")
+    entries = [
+        Entry(label, [one], *method, min(lengths)) for (label, one), method in product(checkpoints.items(), methods)
+    ]
     processes = Processes()
     outcome = run_entries(settings, splits, entries, processes)
-    command = shlex.join(["causalbert", "compare", *as_arguments(settings.model_copy(update={"overwrite": False}))])
+    command = reproducing_command("compare", settings)
     report = Report.of(settings.name, [outcome], commands=[command], examples=settings.examples)
     say(f"The whole report: {processes.on_first(lambda: report.save(workspace, identity)) / 'report.html'}")
     return report
@@ -103,7 +109,10 @@ def tasks_of(settings: CompareSettings, entry: Entry, folds: Sequence[Splits]) -
     shared, runs = settings.model_dump(include=set(TuningSettings.model_fields)), []
     for checkpoint in entry.checkpoints:
         label = checkpoint.input.name if entry.checkpoints[1:] else entry.label
-        first = FinetuneSettings.parse(shared, {"name": settings.name, "checkpoint": label, "method": entry.method})
+        own: dict[str, object] = {"name": settings.name, "checkpoint": label, "method": entry.method}
+        if not settings.max_length and entry.shared_length and entry.shared_length < checkpoint.longest_trained:
+            own["max_length"] = entry.shared_length
+        first = FinetuneSettings.parse(shared, own)
         checked = [Task.of(first, checkpoint, fold, entry.knowledge) for fold in folds]
         for seed, names in classifier_names(settings, label, entry.method, background=bool(entry.knowledge)).items():
             runs.append([task.with_settings(name=name, seed=seed) for task, name in zip(checked, names, strict=True)])

@@ -89,6 +89,11 @@ def _limits(tasks: Sequence[Findings]) -> Iterator[str]:
             pair = f"{one.first.arm.checkpoint} and {one.second.arm.checkpoint}"
             differ = "may differ" if one.confounds == [NOT_ON_RECORD] else "differ"
             yield f"{pair} {differ} in more than their corpus: {listed(one.confounds)}."
+        if len(lengths := one.first.lengths | one.second.lengths) > 1:
+            yield (
+                f"{one.first.label} and {one.second.label} read up to {listed([*map(str, sorted(lengths))])} tokens "
+                f"of a candidate. If {one.data} has longer ones, give them all --max-length {min(lengths)}."
+            )
 
     compared = [(one.factor, row) for one in differences for row in (one.first, one.second)]
     repeats = {row.arm.checkpoint: row.checkpoints for factor, row in compared if factor == "checkpoint"}

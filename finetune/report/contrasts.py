@@ -10,7 +10,7 @@ FACTORS: tuple[Factor, ...] = ("checkpoint", "method", "background")
 
 
 def choose(arms: Sequence[Arm], wanted: Sequence[tuple[str, str]] | None) -> Iterator[tuple[Factor, int, int]]:
-    """The places of arms that differ in one factor alone. `wanted` names the pairs of checkpoints."""
+    """The places of arms that differ in one factor, where there are such. `wanted` names the pairs of checkpoints."""
     for factor in FACTORS:
         alike: dict[tuple[str | None, ...], list[int]] = {}
         for place, arm in enumerate(arms):
@@ -23,6 +23,15 @@ def choose(arms: Sequence[Arm], wanted: Sequence[tuple[str, str]] | None) -> Ite
             else:
                 baseline = min(places, key=lambda place: arms[place].background is not None)
                 yield from ((factor, place, baseline) for place in places if place != baseline)
+                if factor == "method" and (plain := _stand_in(arms, places)) is not None:
+                    yield factor, baseline, plain
+
+
+def _stand_in(arms: Sequence[Arm], places: Sequence[int]) -> int | None:
+    """Methods that run only with background, as mcnn does, stand against the checkpoint's first method without it."""
+    checkpoint, methods = arms[places[0]].checkpoint, {arms[place].method for place in places}
+    plain = [place for place, arm in enumerate(arms) if arm.checkpoint == checkpoint and arm.background is None]
+    return plain[0] if plain and not any(arms[place].method in methods for place in plain) else None
 
 
 def _default_pairs(arms: Sequence[Arm]) -> Iterator[tuple[str, str]]:

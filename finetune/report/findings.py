@@ -31,6 +31,12 @@ class Row:
     def checkpoints(self) -> int:
         return len(set(_checkpoints(self.arm)))
 
+    @property
+    def lengths(self) -> set[int]:
+        """The most tokens that its classifiers read."""
+        counts = (classifier.counts for run in self.arm.runs for classifier in run.classifiers)
+        return {one["max_length"] for one in counts if "max_length" in one}
+
     def mean(self, name: str) -> float:
         return statistics.fmean(getattr(one, name) for one in self.scores)
 

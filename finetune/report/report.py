@@ -1,6 +1,5 @@
 """A report: what it says, in what order, and the files that it is written to."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,8 +67,6 @@ class Report:
         folder = workspace.folder("report", self.name)
         classifiers = sum(len(run.classifiers) for task in self.tasks for arm in task.outcome.arms for run in arm.runs)
         with workspace.lock(folder, wait=True), staged_folder(folder) as staging:
-            if folder.exists():
-                shutil.copytree(folder, staging, dirs_exist_ok=True)  # The user may have put files there.
             self.write(staging)
             Artifact.write(staging, self.name, identity, {"classifiers": classifiers}, sample=workspace.is_sample)
         return folder

@@ -27,7 +27,7 @@ def to_markdown(name: str, blocks: Sequence[Block]) -> str:
 def _block(block: Block) -> str:
     match block:
         case Heading(text, level):
-            return f"{'#' * level} {_text(text)}"
+            return f"{'#' * level} {escaped(text)}"
         case Paragraph(text, tone):
             return _TONES[tone].format(_line(text))
         case Table():
@@ -46,17 +46,13 @@ def _block(block: Block) -> str:
 def _table(table: Table) -> str:
     columns, rows = table.as_text()
     lines = [
-        [f"{'Paper: ' * bool(column.band)}{column.heading}" for column in columns],
+        [f"{'Paper: ' * bool(column.band)}{escaped(column.heading)}" for column in columns],
         ["---:" if column.kind == "number" else "---" for column in columns],
-        *([f"**{_text(cell)}**" if isinstance(cell, Strong) else _text(cell) for cell in row] for row in rows),
+        *([f"**{escaped(cell)}**" if isinstance(cell, Strong) else escaped(cell) for cell in row] for row in rows),
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _text(text: str) -> str:
-    return escaped(printable(text))
-
-
 def _line(text: str) -> str:
     """At the start of a line, these would begin a list."""
-    return re.sub(r"^(\d*)([-+.)])", r"\1\\\2", _text(text))
+    return re.sub(r"^(\d*)([-+.)])", r"\1\\\2", escaped(text))

@@ -28,7 +28,8 @@ def _table(block: Table) -> rich.table.Table:
     table = rich.table.Table()
     for column in columns:
         is_number = column.kind == "number"
-        table.add_column(column.heading, justify="right" if is_number else "left", no_wrap=is_number, overflow="fold")
+        heading = Text(printable(column.heading))
+        table.add_column(heading, justify="right" if is_number else "left", no_wrap=is_number, overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(cell), "bold" if isinstance(cell, Strong) else "") for cell in row))
     return table

@@ -38,9 +38,11 @@ class FinetuneStage(Stage):
     row: Row
     model: Model
     settings: CompareSettings
+    shared_length: int
+    """The most tokens that all the task's models are trained on."""
 
     @classmethod
-    def of(cls, task: StudyTask, row: Row, model: Model, background: Reference | None) -> Self:
+    def of(cls, task: StudyTask, row: Row, model: Model, background: Reference | None, shared_length: int) -> Self:
         one_row = {"checkpoints": [model.reference.name], "methods": [row.method], "background_for": []}
         settings = task.settings.model_copy(update=one_row | {"background": background and background.name})
         names = classifier_names(settings, model.label, row.method, background=bool(background))
@@ -53,43 +55,47 @@ class FinetuneStage(Stage):
             workspace = Workspace(settings.workspace)
             folders = [workspace.folder("classifier", name) for folds in names.values() for name in folds]
         trials = len(_searched_epochs(settings))
+        length = settings.max_length or shared_length
+        summary = f"{len(folders)} classifier{'s' * (len(folders) > 1)}" + f", {trials} trials" * bool(trials)
         return cls(
             title=f"{task.name}: {Row(model.label, row.method, row.background)}",
-            summary=f"{len(folders)} classifier{'s' * (len(folders) > 1)}" + f", {trials} trials" * bool(trials),
+            summary=summary + f", up to {length} tokens" * (length < model.longest_trained),
             needs=stages_of([model.reference, background]),
             folders=folders,
-            job=partial(fine_tune, settings, model.label),
-            work=_work(settings, task.splits, model),
+            job=partial(fine_tune, settings, model.label, shared_length),
+            work=_work(settings, task.splits, model, length),
             task=task,
             row=row,
             model=model,
             settings=settings,
+            shared_length=shared_length,
         )
 
     def _identities(self) -> Iterable[Identity]:
-        runs = tasks_of(self.settings, _entry(self.settings, self.model.label), self.task.folds)
+        runs = tasks_of(self.settings, _entry(self.settings, self.model.label, self.shared_length), self.task.folds)
         return (task.identity for run in runs for task in run)
 
     def outcome(self) -> Outcome:
-        return fine_tune(self.settings, self.model.label, self.task.splits)
+        return fine_tune(self.settings, self.model.label, self.shared_length, self.task.splits)
 
     def rehearse(self) -> None:
         """Checks the candidates against the model to come. If their spans did not fit, it would be trained in vain."""
         tokenizer = load_tokenizer(Workspace(self.settings.workspace), self.model.tokenizer.name)
         stand_in = Checkpoint(Input(self.row.arm, ""), EncoderConfig(), tokenizer, self.model.longest_trained, [])
-        tasks_of(self.settings, Entry(self.row.arm, [stand_in], self.row.method, None), self.task.folds)
+        entry = Entry(self.row.arm, [stand_in], self.row.method, None, self.shared_length)
+        tasks_of(self.settings, entry, self.task.folds)
 
 
-def fine_tune(settings: CompareSettings, label: str, splits: Splits | None = None) -> Outcome:
+def fine_tune(settings: CompareSettings, label: str, shared_length: int, splits: Splits | None = None) -> Outcome:
     splits = splits or Splits.read(settings.data, settings.columns)
-    return run_entries(settings, splits, [_entry(settings, label)], Processes())
+    return run_entries(settings, splits, [_entry(settings, label, shared_length)], Processes())
 
 
-def _entry(settings: CompareSettings, label: str) -> Entry:
+def _entry(settings: CompareSettings, label: str, shared_length: int) -> Entry:
     workspace = Workspace(settings.workspace)
     checkpoint = Checkpoint.open(workspace, settings.checkpoints[0], packed_only=False)
     knowledge = Knowledge.open(workspace, settings.background) if settings.background else None
-    return Entry(label, [checkpoint], settings.methods[0], knowledge)
+    return Entry(label, [checkpoint], settings.methods[0], knowledge, shared_length)
 
 
 def _searched_epochs(settings: CompareSettings) -> list[int]:
@@ -103,11 +109,10 @@ def _searched_epochs(settings: CompareSettings) -> list[int]:
     return trials * (settings.search_folds or 1)
 
 
-def _work(settings: CompareSettings, splits: Splits, model: Model) -> Work:
+def _work(settings: CompareSettings, splits: Splits, model: Model, limit: int) -> Work:
     name, method = settings.methods[0], METHODS[settings.methods[0]]
     texts = [example.candidate.text for example in splits.train]
     sequences = list(dict.fromkeys(texts)) if method.reads_text_once else texts
-    limit = settings.max_length or model.longest_trained
     length = fmean(min(limit, 2 + len(text.encode(errors="replace")) / _BYTES_IN_A_TOKEN) for text in sequences)
     encoders = 2 if method.has_loss_weights else 1
     if method.options.get("encoder_each"):

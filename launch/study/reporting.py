@@ -1,6 +1,5 @@
 """Gathers a finished study's classifiers into its report."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,11 +8,11 @@ from pathlib import Path
 from rich.console import Group
 from rich.text import Text
 
-from causalbert.core.arguments import as_arguments
 from causalbert.core.artifacts import Artifact, Identity
 from causalbert.core.errors import ArtifactError
 from causalbert.core.progress import console, printable
 from causalbert.finetune.outcome import Outcome
+from causalbert.finetune.report.command import reproducing_command
 from causalbert.finetune.report.report import Report
 from causalbert.launch.study.settings import StudySettings
 from causalbert.launch.study.standing import is_taken
@@ -72,10 +71,10 @@ def _outcome(study: Study, task: StudyTask) -> Outcome:
 
 
 def _command(settings: StudySettings) -> str:
-    """A report gets shared, so it does not say where on this machine the recipe lies."""
+    """A shipped recipe is found by its file's name alone."""
     recipe = Path(settings.recipe)
     values = settings.model_dump(include=_DECIDE_THE_RESULT) | ({"recipe": recipe.name} if recipe.is_absolute() else {})
-    return shlex.join(["causalbert", "study", *as_arguments(StudySettings.model_validate(values))])
+    return reproducing_command("study", StudySettings.model_validate(values))
 
 
 @contextmanager

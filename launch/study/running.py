@@ -33,7 +33,7 @@ def run_study(settings: StudySettings) -> StudyReport | StudyPlan | None:
         say(f"Wrote {settings.write}.")
         return None
     recipe, workspace, launcher = file.recipe, Workspace(settings.workspace), Launcher.of(settings)
-    workspace.folder("report", recipe.name)
+    workspace.folder("report", recipe.name)  # Refuses a name that would lead out of the workspace.
     if uses_sample := _uses_sample(recipe):
         # A level down, because a trial run on the sample has corpora of its own.
         workspace = Workspace(workspace.sample.root / recipe.name)

@@ -32,7 +32,6 @@ class Study:
     @classmethod
     def of(cls, recipe: Recipe, workspace: Workspace, scratch: Path, *, keep_corpora: bool = False) -> Self:
         """Nothing is written but to `scratch`, which must last as long as the study."""
-        workspace.folder("report", recipe.name)
         if not recipe.tasks:
             raise SettingsError("The recipe has no task to fine-tune on. Add --data FOLDER, with train and test files.")
         scope = Scope(recipe, workspace)
@@ -42,9 +41,10 @@ class Study:
         arms = Arms(scope, corpora)
         rows = []
         for task in tasks:
+            length = min(model.longest_trained for row in task.rows for model in arms.models[row.arm])
             for row in task.rows:
                 background = corpora.find(row.background, f"tasks.{task.name}") if row.background else None
-                rows += [FinetuneStage.of(task, row, model, background) for model in arms.models[row.arm]]
+                rows += [FinetuneStage.of(task, row, model, background, length) for model in arms.models[row.arm]]
         tested = {row.arm for task in tasks for row in task.rows}
         if untested := {arm for pair in recipe.contrasts or () for arm in pair} - tested:
             raise SettingsError(f"contrasts: No task has {min(untested)} among its `checkpoints`.")

@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,10 @@ from sklearn.metrics import average_precision_score, f1_score
 from causalbert.core.artifacts import Artifact
 from causalbert.core.cards import SAMPLE_NOTICE
 from causalbert.core.errors import SettingsError
+from causalbert.finetune.report.command import reproducing_command
 from causalbert.finetune.report.report import Report
+from causalbert.finetune.settings import CompareSettings
+from causalbert.launch.study.settings import StudySettings
 from support import run
 
 AWKWARD = '[/bold]<script>"x"</script>|*a*_b_`c`&amp;\\input{d}$%#~^[e](f)'
@@ -111,6 +115,34 @@ def test_default_contrasts_follow_the_lineage_and_change_one_thing(make, write):
         ("news", None),
     ]
     assert write(make.outcome(arms[4], arms[2])).pairs == [("web+web", "web")]
+
+
+def test_a_method_that_runs_only_with_background_is_tested_against_the_first(make, write):
+    arms = [make.arm("a", method=name, seeds=1) for name in ("vanilla", "ru")]
+    mcnn, ru = (make.arm("a", method=name, background="news", seeds=1) for name in ("mcnn", "ru"))
+    assert write(make.outcome(*arms, mcnn)).pairs == [("ru", "vanilla"), ("mcnn", "vanilla")]
+    assert write(make.outcome(*arms, ru, mcnn)).pairs == [("ru", "vanilla"), ("mcnn", "ru"), ("news", None)]
+
+
+def test_arms_that_read_different_lengths_get_a_warning(make, write):
+    arms = [make.arm(name, seeds=1) for name in "ab"]
+    for arm, length in zip(arms, (128, 60), strict=True):
+        arm.runs[0].classifiers[0].counts["max_length"] = length
+    assert write(make.outcome(*arms)).says("b and a read up to 60 and 128 tokens")
+
+
+def test_the_command_names_no_folder_of_this_machine():
+    checkpoints = ["/home/me/a/model", "/home/me/my b/model/", "me/bert", "runs/web"]
+    settings = CompareSettings(name="x", data="/home/me/task", checkpoints=checkpoints, workspace="/home/me/w")
+    assert reproducing_command("compare", settings) == (
+        "causalbert compare x --data FOLDER-1/task --checkpoints FOLDER-2/model FOLDER-3/model/ me/bert runs/web"
+    )
+    changes = ["arms.a=[/home/me/a, '~me/b']", "arms.b={from: ~/runs/c}"]
+    settings = StudySettings.parse({"recipe": "r", "source": ["web=/home/me/*.gz", "w=hf://a/b/c"], "set": changes})
+    assert shlex.split(reproducing_command("study", settings))[3:] == [
+        *("--source", "web=FOLDER-1/*.gz", "w=hf://a/b/c"),
+        *("--set", "arms.a=[FOLDER-1/a, 'FOLDER-2/b']", "arms.b={from: FOLDER-3/c}"),
+    ]
 
 
 def test_given_contrasts_are_corrected_over_all_tasks(make, write):
