@@ -1,31 +1,46 @@
 """Turns a settings class into command-line flags."""
 
+import os
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, NoReturn, TypeVar, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from causalbert.core.settings import POSITIONAL, Settings, bare_type, read_yaml
+from causalbert.core.errors import SettingsError, suggestion
+from causalbert.core.settings import POSITIONAL, Settings, bare_type
+from causalbert.core.yaml_files import read_yaml
 
 S = TypeVar("S", bound=Settings)
 
 _PLACEHOLDERS = {int: "N", float: "X", Path: "PATH"}
 
 
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """argparse would bury it under a screen of usage."""
+        raise SettingsError(f"{message}\n`{self.prog} --help` lists the options.")
+
+
 def parse_arguments(settings: type[S], arguments: Sequence[str], *, program: str, summary: str) -> S:
     """Flags win over `--config`, which wins over the defaults."""
-    parser = ArgumentParser(prog=program, description=summary, argument_default=SUPPRESS, allow_abbrev=False)
+    parser = _Parser(prog=program, description=summary, argument_default=SUPPRESS, allow_abbrev=False)
     # A command's own settings come first in its help, and those that it inherits after them.
     own_first = [name for base in settings.__mro__ for name in vars(base).get("__annotations__", ())]
     order = {name: own_first.index(name) if name in own_first else 0 for name in settings.model_fields}
     for key, name in sorted(settings.keys().items(), key=lambda item: order[item[1]]):
         _add_field(parser, key, settings.model_fields[name])
-    parser.add_argument("--config", type=Path, metavar="FILE.yaml", help="Read settings from a file. Flags win.")
-    given = {key: value for key, value in vars(parser.parse_args(arguments)).items() if value is not None}
+    parser.add_argument(
+        "--config", type=os.path.expanduser, metavar="FILE.yaml", help="Read settings from a file. Flags win."
+    )
+    parsed, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        hint = suggestion(unknown[0].partition("=")[0], (f"--{key}" for key in (*settings.keys(), "config")))
+        parser.error(f"There is no place for {unknown[0]!r} in this command.{hint}")
+    given = {key: value for key, value in vars(parsed).items() if value is not None}
     config = given.pop("config", None)
-    return settings.parse(read_yaml(config) if config else {}, given)
+    return settings.parse(read_yaml(Path(config)) if config else {}, given)
 
 
 def _add_field(parser: ArgumentParser, key: str, field: FieldInfo) -> None:
@@ -44,6 +59,8 @@ def _add_field(parser: ArgumentParser, key: str, field: FieldInfo) -> None:
         )
     else:
         choices = "|".join(map(str, get_args(hint))) if get_origin(hint) is Literal else None
+        if choices and "nargs" in options:  # argparse would spell them out twice.
+            options["help"], choices = f"{options['help']} Any of: {choices.replace('|', ', ')}.", None
         parser.add_argument(f"--{key}", metavar=choices or _PLACEHOLDERS.get(hint, key.upper()), **options)
 
 
@@ -51,6 +68,8 @@ def _help(field: FieldInfo) -> str:
     text, default = field.description or "", field.get_default(call_default_factory=True)
     if field.is_required():
         text += " Required."
+    elif default is True:
+        text += " Default: on."
     elif default is not None and default is not False and default not in ((), []):
         text += f" Default: {' '.join(map(str, default)) if isinstance(default, list | tuple) else default}."
     return text.replace("%", "%%")

@@ -1,5 +1,8 @@
 """Failures that the user can put right. The command line prints these without a traceback."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
+
 
 class CausalBertError(Exception):
     """The message gives the value, the conflict and the way out."""
@@ -31,3 +34,8 @@ class StoppedError(CausalBertError):
 
     exit_code = 130
     prefix = ""
+
+
+def suggestion(unknown: str, known: Iterable[str]) -> str:
+    """For the end of a message."""
+    return "".join(f" Did you mean {match}?" for match in get_close_matches(unknown, list(known), n=1))

@@ -1,16 +1,20 @@
 """A setting is declared once, as a typed and documented field. Flags, YAML keys and fingerprints follow from it."""
 
+import os
+import re
 from collections.abc import Mapping
-from difflib import get_close_matches
+from decimal import Decimal
 from enum import Enum, auto
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Self, Union, get_args, get_origin
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
-from causalbert.core.errors import SettingsError
+from causalbert.core.errors import SettingsError, suggestion
+from causalbert.core.yaml_files import key_of, place_of
+
+_WITH_EXPONENT = re.compile(r"\d+(\.\d*)?[eE]\+?\d\d?")
 
 
 class Mark(Enum):
@@ -47,12 +51,12 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _accept_as_typed(cls, value: Any, field: ValidationInfo) -> Any:
-        """One value will do for a list of one, and a path for a name."""
-        wants_list = get_origin(bare_type(cls.model_fields[field.field_name or ""].annotation)) is list
-        if isinstance(value, list | tuple):
-            return [str(one) if isinstance(one, Path) else one for one in value]
-        value = str(value) if isinstance(value, Path) else value
-        return [value] if wants_list and value is not None else value
+        """One value will do for a list of one."""
+        hint = bare_type(cls.model_fields[field.field_name or ""].annotation)
+        if get_origin(hint) is not list or value is None:
+            return _as_meant(value, hint)
+        values = value if isinstance(value, list | tuple) else [value]
+        return [_as_meant(one, bare_type(get_args(hint)[0])) for one in values]
 
     @classmethod
     def keys(cls) -> dict[str, str]:
@@ -62,30 +66,29 @@ class Settings(BaseModel):
     @classmethod
     def parse(cls, *layers: Mapping[str, Any]) -> Self:
         """Settings from values as users spell them. Later layers win."""
-        fields, values = cls.keys(), {}
+        fields, values, places = cls.keys(), {}, {}
         for layer in layers:
             for spelling, value in layer.items():
-                key = str(spelling).replace("_", "-")
-                if key not in fields:
-                    hint = "".join(f" Did you mean {match}?" for match in get_close_matches(key, fields, n=1))
-                    raise SettingsError(f"There is no setting {spelling!r}.{hint}")
-                values[fields[key]] = value
+                if (key := key_of(spelling)) not in fields:
+                    raise SettingsError(f"{key.place}There is no setting {spelling!r}.{suggestion(key, fields)}")
+                values[fields[key]], places[fields[key]] = value, place_of(key if value is None else value)
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise SettingsError("\n".join(cls._explain(problem) for problem in error.errors())) from None
+            raise SettingsError("\n".join(cls._explain(problem, places) for problem in error.errors())) from None
 
     @classmethod
-    def _explain(cls, problem: Mapping[str, Any]) -> str:
+    def _explain(cls, problem: Mapping[str, Any], places: Mapping[str, str]) -> str:
         if not problem["loc"]:
             return str(problem["msg"])
         name = problem["loc"][0]
         key = next((key for key, field in cls.keys().items() if field == name), name)
         positional = name in cls.model_fields and POSITIONAL in cls.model_fields[name].metadata
         label = key.upper() if positional else f"--{key}"
-        if problem["type"] == "missing":
+        if problem["type"] == "missing" and not problem["loc"][1:]:
             return f"{label} is required."
-        return f"{label} cannot be {problem['input']!r}. {problem['msg']}."
+        value = "empty" if problem["input"] is None else repr(problem["input"])
+        return f"{place_of(problem['input']) or places.get(name, '')}{label} cannot be {value}. {problem['msg']}."
 
     def recorded(self) -> dict[str, Any]:
         """The settings that affect the result, as plain JSON values."""
@@ -107,14 +110,12 @@ def bare_type(hint: Any) -> Any:
     return hint
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            values = yaml.safe_load(file)
-    except (OSError, yaml.YAMLError) as error:
-        raise SettingsError(f"Cannot read settings from {path}: {error}") from None
-    except ValueError as error:
-        raise SettingsError(f"{path} has a value that looks like a date ({error}). Quote it.") from None
-    if not isinstance(values, dict | None):
-        raise SettingsError(f"{path} must hold one `setting: value` on each line.")
-    return values or {}
+def _as_meant(value: Any, wanted: Any) -> Any:
+    """A path will do for a name, 1e4 is a whole number, and no shell expands the ~ in a file or after --flag=."""
+    value = str(value) if isinstance(value, Path) else value
+    if isinstance(value, str) and wanted is Path:
+        return os.path.expanduser(value)  # noqa: PTH111  # Path's would raise for an unknown user
+    if isinstance(value, str) and wanted is int and _WITH_EXPONENT.fullmatch(value):
+        number = Decimal(value)
+        return int(number) if number == int(number) else value
+    return value

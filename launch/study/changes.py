@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from causalbert.core.errors import SettingsError
-from causalbert.launch.study.mistakes import suggestion
+from causalbert.core.errors import SettingsError, suggestion
+from causalbert.core.yaml_files import key_of, parse_yaml
+from causalbert.launch.study.mistakes import at
 from causalbert.launch.study.recipe import Section
 from causalbert.launch.study.settings import StudySettings
-from causalbert.launch.study.spelling import NAMED_SECTIONS, key_of, listed, spelled_out
+from causalbert.launch.study.spelling import NAMED_SECTIONS, listed, spelled_out
 
 _NARROWER = {
     "building": ("sources", "corpora"),
@@ -29,10 +28,9 @@ def changed(recipe: Section, settings: StudySettings) -> Section:
     seeds = [f"{part}.seed={settings.seed}" for part in ("pretraining", "finetuning") if settings.seed is not None]
     for change in (*seeds, *settings.changes):
         path, _, text = change.partition("=")
-        try:
-            _assign(recipe, path.split("."), yaml.safe_load(text))
-        except (yaml.YAMLError, ValueError):  # YAML takes 2025-31-01 for a date, and then cannot make one.
-            raise SettingsError(f"--set {change}: the value is no YAML. Quote it, as in key='\"*.gz\"'.") from None
+        with at(f"--set {path}"):
+            value = parse_yaml(text)
+        _assign(recipe, path.split("."), value)
         recipe = spelled_out(recipe)
     return {key: value for key, value in recipe.items() if value != {}}
 
@@ -71,7 +69,7 @@ def _replace_tasks(tasks: Section, given: Sequence[str]) -> None:
 
 
 def _assign(recipe: Section, path: Sequence[str], value: Any) -> None:
-    is_named = path[0] in NAMED_SECTIONS
+    is_named = key_of(path[0]) in NAMED_SECTIONS
     *parents, key = (part if is_named and depth == 1 else key_of(part) for depth, part in enumerate(path))
     within = recipe
     for parent in parents:

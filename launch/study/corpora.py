@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from causalbert.core.artifacts import Artifact, Identity
-from causalbert.core.errors import SettingsError
+from causalbert.core.errors import SettingsError, suggestion
 from causalbert.corpus_builders.build import build_corpus, corpus_identity
 from causalbert.corpus_builders.decontamination import HeldOut
 from causalbert.corpus_builders.settings import BuildSettings
-from causalbert.launch.study.mistakes import at, suggestion
+from causalbert.launch.study.mistakes import at
 from causalbert.launch.study.recipe import Section
 from causalbert.launch.study.spelling import listed
 from causalbert.launch.study.stage import Reference, Scope, Stage, require_no_cycle, stages_of

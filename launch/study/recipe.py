@@ -4,17 +4,18 @@ import re
 from collections.abc import Mapping, Set
 from typing import Any, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, SkipValidation, model_validator
 
-from causalbert.core.errors import SettingsError
+from causalbert.core.errors import SettingsError, suggestion
 from causalbert.core.settings import Settings
+from causalbert.core.yaml_files import place_of
 from causalbert.corpus_builders.settings import BuildSettings
 from causalbert.finetune.settings import CompareSettings
-from causalbert.launch.study.mistakes import suggestion
 from causalbert.pretrain.settings import PretrainSettings
 from causalbert.tokenizer.settings import TokenizerSettings
 
-Section = dict[str, Any]
+Section = dict[SkipValidation[str], Any]
+"""Validation would copy the keys, which know their lines."""
 
 _NAME = re.compile(r"\w[\w+@-]*")
 _SET_BY_THE_STUDY = {"name", "workspace", "overwrite", "dry-run"}
@@ -78,8 +79,9 @@ class Recipe(Settings):
         return self
 
 
-def _check_section(where: str, section: Mapping[str, Any], keys: Set[str]) -> None:
+def _check_section(name: str, section: Mapping[str, Any], keys: Set[str]) -> None:
     for key, value in section.items():
+        where = place_of(key) + name
         if key not in keys:
             homes = " or ".join(home for home in _KEYS if key in _KEYS[home] and home != "also")
             hint = f" It belongs in {homes}." if homes else suggestion(key, keys - _SET_BY_THE_STUDY)
@@ -92,4 +94,4 @@ def _check_section(where: str, section: Mapping[str, Any], keys: Set[str]) -> No
             if not isinstance(value, list) or not all(isinstance(rows, dict) for rows in value):
                 raise SettingsError(f"{where}: `also` is a list, as in `also: [{{checkpoints: web, methods: ru}}]`.")
             for rows in value:
-                _check_section(f"{where}.also", rows, _KEYS["also"])
+                _check_section(f"{name}.also", rows, _KEYS["also"])

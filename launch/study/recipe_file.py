@@ -6,17 +6,15 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
-import yaml
-
-from causalbert.core.errors import SettingsError
-from causalbert.core.settings import read_yaml
+from causalbert.core.errors import SettingsError, suggestion
 from causalbert.core.staging import staged_file
+from causalbert.core.yaml_files import as_yaml, read_yaml
 from causalbert.launch.study.changes import changed
-from causalbert.launch.study.mistakes import at, suggestion
+from causalbert.launch.study.mistakes import at
 from causalbert.launch.study.paths import anchored
 from causalbert.launch.study.recipe import Recipe, Section
 from causalbert.launch.study.settings import StudySettings
-from causalbert.launch.study.spelling import key_of, spelled_out
+from causalbert.launch.study.spelling import spelled_out
 
 SHIPPED = Path(__file__).parents[1] / "recipes"
 
@@ -35,10 +33,7 @@ class RecipeFile:
     @classmethod
     def open(cls, settings: StudySettings) -> Self:
         path = _find(settings.recipe)
-        written = read_yaml(path)
-        with at(path.name):
-            _refuse_repeated_keys(yaml.compose(path.read_bytes(), yaml.SafeLoader))
-        values = changed(anchored(spelled_out(written), path.parent), settings)
+        values = changed(anchored(spelled_out(read_yaml(path)), path.parent), settings)
         with at(path.name):
             return cls(path, values, Recipe.parse({"name": path.stem}, values))
 
@@ -49,7 +44,7 @@ class RecipeFile:
         text, values = _text_of(self.path), anchored(self.values, Path.cwd())
         if values != spelled_out(read_yaml(self.path)):
             opening = "".join(takewhile(lambda line: line.startswith("#"), text.splitlines(keepends=True)))
-            text = opening + yaml.safe_dump(values, allow_unicode=True, sort_keys=False)
+            text = opening + as_yaml(values)
         with staged_file(target) as staging:
             staging.write_text(text, encoding="utf-8")
 
@@ -70,17 +65,3 @@ def _text_of(path: Path) -> str:
     """In the encodings that YAML reads. PowerShell writes UTF-16."""
     is_wide = path.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return path.read_text(encoding="utf-16" if is_wide else "utf-8-sig")
-
-
-def _refuse_repeated_keys(node: yaml.Node | None) -> None:
-    """YAML keeps the last without a word, which would lose an arm that was copied and not renamed."""
-    if isinstance(node, yaml.MappingNode):
-        seen = set()
-        for key, value in node.value:
-            if key_of(key.value) in seen:
-                raise SettingsError(f"Line {key.start_mark.line + 1} has `{key.value}` for the second time.")
-            seen.add(key_of(key.value))
-            _refuse_repeated_keys(value)
-    elif isinstance(node, yaml.SequenceNode):
-        for item in node.value:
-            _refuse_repeated_keys(item)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from causalbert.core.yaml_files import key_of
 from causalbert.launch.study.recipe import Section
 
 NAMED_SECTIONS = {"sources": "source", "corpora": "source", "arms": "checkpoint", "tasks": "data"}
@@ -10,17 +11,13 @@ NAMED_SECTIONS = {"sources": "source", "corpora": "source", "arms": "checkpoint"
 
 def spelled_out(recipe: Section) -> Section:
     """A copy with hyphens in its settings, and without short forms and empty sections."""
-    values = {key_of(key): value for key, value in recipe.items() if value is not None}
+    values: Section = {key_of(key): value for key, value in recipe.items() if value is not None}
     for key, value in values.items():
         if key in NAMED_SECTIONS and isinstance(value, dict):
             values[key] = {str(name): _entry(one, NAMED_SECTIONS[key]) for name, one in value.items()}
         else:
             values[key] = _hyphenated(value)
     return values
-
-
-def key_of(spelling: object) -> str:
-    return str(spelling).replace("_", "-")
 
 
 def listed(value: Any) -> list[str]:

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from causalbert.core.artifacts import Identity
-from causalbert.core.errors import SettingsError
+from causalbert.core.errors import SettingsError, suggestion
 from causalbert.core.workspace import Workspace
 from causalbert.launch.study.cost import Work
-from causalbert.launch.study.mistakes import suggestion
 from causalbert.launch.study.recipe import Recipe
 from causalbert.launch.study.settings import Phase
 

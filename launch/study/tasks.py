@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Self
 
-from causalbert.core.errors import SettingsError
+from causalbert.core.errors import SettingsError, suggestion
 from causalbert.core.training.metrics_log import check_trackers
 from causalbert.finetune.causality.methods import annotators_for
 from causalbert.finetune.labels import Labelled, gold_labels
 from causalbert.finetune.settings import CompareSettings
 from causalbert.finetune.splits import Splits
-from causalbert.launch.study.mistakes import at, suggestion
+from causalbert.launch.study.mistakes import at
 from causalbert.launch.study.recipe import Section
 from causalbert.launch.study.stage import Scope
 

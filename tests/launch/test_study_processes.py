@@ -105,13 +105,27 @@ def test_one_process_is_launched_only_where_its_configuration_says_more(tmp_path
     assert bool(found.config) == is_launched
 
 
+def test_a_configuration_is_understood_as_the_launcher_will(tmp_path, monkeypatch):
+    def launcher_for(text):
+        (tmp_path / "it.yaml").write_text(text)
+        return Launcher.of(StudySettings(recipe="demo", accelerate_config=tmp_path / "it.yaml"))
+
+    assert launcher_for("distributed_type: NO\nmixed_precision: no") == Launcher()
+    assert launcher_for("distributed_type: MULTI_CPU\nnum_processes: 4").processes == 1, "only mpirun starts more"
+    with pytest.raises(SettingsError, match="`gpu_ids` in quotes"):
+        launcher_for("distributed_type: NO\ngpu_ids: 1")
+    monkeypatch.setitem(sys.modules, "deepspeed", None)
+    with pytest.raises(SettingsError, match="pip install deepspeed"):
+        launcher_for((CONFIGS / "zero2.yaml").read_text())
+
+
 def test_a_configuration_that_cannot_serve_is_refused_before_any_work(tmp_path):
     recipe, workspace = write_project(tmp_path), tmp_path / "workspace"
     (tmp_path / "far.yaml").write_text((CONFIGS / "ddp.yaml").read_text().replace("machines: 1", "machines: 2"))
     refusals = {
         tmp_path / "no.yaml": "Cannot read",
         tmp_path / "far.yaml": "one machine",
-        CONFIGS / "zero2.yaml": "Muon",
+        CONFIGS / "zero2.yaml": "Muon|not installed",
     }
     for config, message in refusals.items():
         with pytest.raises(SettingsError, match=message):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from causalbert.core.artifacts import Artifact
 from causalbert.core.errors import CausalBertError, SettingsError
 from causalbert.corpus_builders.readers import hub_datasets
 from causalbert.launch.cli import main
@@ -83,7 +84,9 @@ def test_the_papers_recipe_has_its_sizes_and_both_its_tables(recipe, monkeypatch
         ("contrasts=[[web, wiki]]", "no arm 'wiki'"),
         ("arms=[web]", "`arms` cannot be"),
         ("arms.old=[me/bert, me/bert]", "has a model twice"),
-        ("name=2025-31-01", "Quote it"),
+        ("sources.web=*.gz", "--set sources.web: .*single quotes"),
+        ("name=../out", "cannot name"),
+        ("arms={../out: {corpus: web}}", "cannot be a name"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(recipe, change, message):
@@ -104,18 +107,44 @@ def test_bad_data_and_a_method_that_cannot_serve_it_are_named_before_any_work(re
     assert not Path("workspace").exists()
 
 
-def test_an_unknown_recipe_and_a_repeated_key_are_named(recipe):
+def test_an_unknown_recipe_is_named():
     with pytest.raises(SettingsError, match="Did you mean laptop"):
         read("labtop")
-    recipe.write_text("arms:\n  web: {corpus: web}\n  web: {corpus: causal}\n")
-    with pytest.raises(SettingsError, match="Line 3 has `web` for the second time"):
-        read(recipe)
-    recipe.write_text("finetuning:\n  also:\n    - methods: ru\n      methods: crowd\n")
-    with pytest.raises(SettingsError, match="Line 4 has `methods` for the second time"):
-        read(recipe)
-    recipe.write_text("name: 2025-31-01\n")
-    with pytest.raises(SettingsError, match="looks like a date"):
-        read(recipe)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("continuing:", "continuin:", "There is no setting 'continuin'"),
+        ("  causal:\n    corpus", "  web:\n    corpus", "`web` is given for the second time"),
+        ("from: web", "form: web", r"arms.web\+pair: There is no setting 'form'"),
+        ("batch-size: 4", "batch-size: four", "`batch-size` cannot be 'four'"),
+        ("seeds: 1", "also: [{method: ru}]", "finetuning.also: There is no setting 'method'"),
+    ],
+)
+def test_a_mistake_at_any_depth_is_named_with_its_line(recipe, right, wrong, message):
+    text = recipe.read_text()
+    recipe.write_text(text.replace(right, wrong))
+    line = text[: text.index(right)].count("\n") + 1
+    with pytest.raises(SettingsError, match=f"small.yaml, line {line}: {message}"):
+        study(recipe, "workspace")
+
+
+def test_names_stay_as_typed_and_settings_may_be_in_any_case(recipe):
+    recipe.write_text("Arms:\n  no: {Corpus: on}\n  Yes: {corpus: 007}\nContrasts: [[no, Yes]]\nRepeats: 1e1")
+    found = read(recipe)
+    assert found.arms == {"no": {"corpus": "on"}, "Yes": {"corpus": "007"}}
+    assert (found.contrasts, found.repeats) == ([("no", "Yes")], 10)
+
+
+def test_arms_trained_on_different_lengths_are_fine_tuned_at_the_shortest(recipe, checkpoint):
+    longest = Artifact.read(checkpoint).counts["longest_trained"]
+    plan = study(recipe, "workspace", f"arms.old={checkpoint}", dry_run=True)
+    assert longest > 48 and re.findall(r"mine: (\S+) .*up to 48 tokens", str(plan)) == ["old"]
+    (identity,) = plan.study.finetuning[-1].identities.values()
+    assert identity.settings["max_length"] == 48
+    alone = study(recipe, "workspace", f"arms={{old: {checkpoint}}}", dry_run=True)
+    assert [one.settings["max_length"] for one in alone.study.finetuning[0].identities.values()] == [None]
 
 
 def test_an_arm_that_is_removed_takes_its_contrasts_along():
