@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
@@ -15,7 +16,16 @@ from causalbert.core.progress import say
 from causalbert.launch.shared_files import is_part_of
 
 _RECORD = "causalbert-push.json"
-"""The kind of artifact that was pushed last, and the SHA-256 of each of its files."""
+
+
+@dataclass(frozen=True)
+class _Record:
+    kind: str
+    """Of the artifact that was pushed last."""
+    files: dict[str, str]
+    """The SHA-256 of each of its files."""
+    names_annotators: bool = False
+    """Whether any push so far did, since the history keeps them."""
 
 
 class Repository:
@@ -29,21 +39,30 @@ class Repository:
     def url(self) -> str:
         return f"{self.api.endpoint}/{'datasets/' * (self.type == 'dataset')}{self.hub_id}"
 
-    def publish(self, files: Mapping[str, Path], message: str, *, public: bool, overwrite: bool) -> str:
-        """Makes one commit, so that nobody sees half of an artifact, and returns its hash."""
+    def publish(self, files: Mapping[str, Path], message: str, *, public: bool, overwrite: bool, named: bool) -> str:
+        """Makes one commit, so that nobody sees half of an artifact, and returns its hash.
+
+        `named` says that the files name annotators.
+        """
         denied = (
             f"Your token may not write to {self.hub_id}. Check the owner's name, or for another token {hub.LOG_IN}."
         )
         with hub.explained(self.hub_id, if_denied=denied):
             self.api.create_repo(self.hub_id, repo_type=self.type, private=not public, exist_ok=True)
             before = self.api.repo_info(self.hub_id, repo_type=self.type)
-            ours, others = self._files_by_origin(before.sha, overwrite=overwrite)
+            ours, others, last = self._files_by_origin(before.sha, overwrite=overwrite)
+            if public and before.private and last.names_annotators:
+                raise ArtifactError(
+                    f"An earlier commit in {self.hub_id} names the annotators, and would become public too. "
+                    "Choose another --repo."
+                )
             files = self._fitted_around(others, files, overwrite=overwrite)
-            record = {"kind": self.kind, "files": {name: _sha256(path) for name, path in sorted(files.items())}}
+            checksums = {name: _sha256(path) for name, path in sorted(files.items())}
+            record = _Record(self.kind, checksums, named or last.names_annotators)
             operations: list[CommitOperationAdd | CommitOperationDelete] = [
                 *(CommitOperationDelete(name) for name in sorted(ours - files.keys())),
                 *(CommitOperationAdd(name, path) for name, path in files.items()),
-                CommitOperationAdd(_RECORD, json.dumps(record, indent=2).encode()),
+                CommitOperationAdd(_RECORD, json.dumps(asdict(record), indent=2).encode()),
             ]
             # A repository is hidden before the new files arrive, and shown only after the old ones have gone.
             if not public and not before.private:
@@ -57,31 +76,31 @@ class Repository:
                 say(f"{self.hub_id} was private, and is now public, with its earlier commits.")
         return commit.oid
 
-    def _files_by_origin(self, commit: str | None, *, overwrite: bool) -> tuple[set[str], set[str]]:
-        """The files that are still as the last push left them, and all the others."""
+    def _files_by_origin(self, commit: str | None, *, overwrite: bool) -> tuple[set[str], set[str], _Record]:
+        """The files that are still as the last push left them, all the others, and that push's record."""
         entries = self.api.list_repo_tree(self.hub_id, repo_type=self.type, revision=commit)
         present = {entry.path: entry for entry in entries if isinstance(entry, RepoFile)}
 
         def fetched(name: str) -> Path:
             return Path(self.api.hf_hub_download(self.hub_id, name, repo_type=self.type, revision=commit))
 
-        kind, pushed = self._read_record(fetched(_RECORD)) if _RECORD in present else (self.kind, {})
-        if kind != self.kind and not overwrite:
+        last = self._read_record(fetched(_RECORD)) if _RECORD in present else _Record(self.kind, {})
+        if last.kind != self.kind and not overwrite:
             raise ArtifactError(
-                f"{self.hub_id} holds a {kind}, which this {self.kind} would replace. Models and classifiers come "
-                "with their tokenizers. Choose another --repo, or replace it with --overwrite."
+                f"{self.hub_id} holds a {last.kind}, which this {self.kind} would replace. Models and classifiers "
+                "come with their tokenizers. Choose another --repo, or replace it with --overwrite."
             )
         ours = {
             name
             for name, file in present.items()
-            if name in pushed and pushed[name] == (file.lfs.sha256 if file.lfs else _sha256(fetched(name)))
+            if name in last.files and last.files[name] == (file.lfs.sha256 if file.lfs else _sha256(fetched(name)))
         }
-        return ours, present.keys() - ours
+        return ours, present.keys() - ours, last
 
-    def _read_record(self, path: Path) -> tuple[str, dict[str, str]]:
+    def _read_record(self, path: Path) -> _Record:
         try:
             record = json.loads(path.read_bytes())
-            return record["kind"], dict(record["files"])
+            return _Record(record["kind"], dict(record["files"]), record.get("names_annotators", False))
         except (ValueError, KeyError, TypeError):
             raise ArtifactError(
                 f"{_RECORD} in {self.hub_id} is damaged. Delete it there, and add --overwrite."

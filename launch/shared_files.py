@@ -1,6 +1,7 @@
 """Which of an artifact's files leave this machine. What is not listed here stays."""
 
 import json
+import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -27,6 +28,7 @@ _OPTIONAL = {
     "corpus": ["*.parquet", CARD_FILE],
 }
 _SETTINGS_FILES = (MANIFEST, "config.json", "tokenizer_config.json", "classifier.json")
+_COLUMNS_ROW = re.compile(r"^\| *columns *\|.*\n", re.MULTILINE)
 _CARDS = {"tokenizer": tokenizer_card, "corpus": corpus_card}
 
 
@@ -41,16 +43,25 @@ def files_to_share(artifact: Artifact, hub_id: str, scratch: Path, *, public: bo
     if artifact.kind == "corpus":
         files |= _corpus_without_paths(artifact, scratch)
     for name in files.keys() & _SETTINGS_FILES:
-        write_json(scratch / name, without_paths(files[name]))
+        settings = without_paths(files[name])
+        if name == MANIFEST:
+            # These can name annotators and this machine, and are of no use elsewhere.
+            settings["settings"].pop("columns", None)
+            settings.pop("files", None)
+        write_json(scratch / name, settings)
         files[name] = scratch / name
     if public and "classifier.json" in files:
         _number_annotators(files["classifier.json"])
     if CARD_FILE in files:
-        card = files[CARD_FILE].read_text(encoding="utf-8", errors="replace")
+        card = _COLUMNS_ROW.sub("", files[CARD_FILE].read_text(encoding="utf-8-sig", errors="replace"))
     else:
         card = _CARDS[artifact.kind](Artifact.read(scratch))
     (scratch / CARD_FILE).write_text(card.replace(LOCATION, hub_id), encoding="utf-8")
     return files | {CARD_FILE: scratch / CARD_FILE}
+
+
+def names_annotators(files: dict[str, Path]) -> bool:
+    return "classifier.json" in files and bool(json.loads(files["classifier.json"].read_bytes()).get("annotators"))
 
 
 def _require_whole(artifact: Artifact, files: dict[str, Path]) -> None:

@@ -10,7 +10,7 @@ from causalbert.core.progress import say
 from causalbert.core.workspace import Workspace
 from causalbert.launch.repository import Repository
 from causalbert.launch.settings import PushSettings, SharedKind
-from causalbert.launch.shared_files import files_to_share
+from causalbert.launch.shared_files import files_to_share, names_annotators
 
 _KINDS = get_args(SharedKind)
 
@@ -24,7 +24,8 @@ def push(settings: PushSettings) -> str:
         megabytes = sum(path.stat().st_size for path in files.values()) / 1e6
         say(f"Pushing the {artifact.kind} in {artifact.path}: {len(files):,} files, {megabytes:,.1f} MB.")
         message = f"Push the {artifact.kind} {artifact.name} ({artifact.fingerprint})"
-        commit = repository.publish(files, message, public=settings.public, overwrite=settings.overwrite)
+        named = not settings.public and names_annotators(files)
+        commit = repository.publish(files, message, public=settings.public, overwrite=settings.overwrite, named=named)
     say(
         f"{repository.url} is {'public' if settings.public else 'private'}. "
         f"Use it as {settings.repo}, or this very version as {settings.repo}@{commit}."

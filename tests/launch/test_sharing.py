@@ -70,7 +70,7 @@ def root(tmp_path_factory):
     other.write_text(json.dumps({"text": " ".join(sample_documents()[40])}))
     main(words(root, "corpus", "build", "web", "--source", source, other, "--skip-damaged", "--workers", 1))
     main(words(root, "pretrain", "--corpus", "web", "--size", "tiny", "--save-every", 1, *TINY))
-    main(words(root, "finetune", "judge", "--checkpoint", "web", *TUNING))
+    main(words(root, "finetune", "judge", "--checkpoint", "web", *TUNING, "--columns", "text=text"))
     for folder in ("corpora/web", "runs/web/model", "tokenizers/default-en", "classifiers/judge"):
         (root / folder / "notes.txt").write_text("secret")
     return root
@@ -97,7 +97,7 @@ def test_only_listed_files_go_up_in_private_without_paths_or_tokens(hub, pushed,
     for file, content in repo.files.items():
         if file.endswith(".parquet"):
             content = str(pq.read_table(io.BytesIO(content)).to_pylist()).encode()
-        assert not re.search(rb"secret-|hf_madeUp|PATH_OR_HUB_ID", content), file
+        assert not re.search(rb"secret-|text=text|hf_madeUp|PATH_OR_HUB_ID", content), file
 
 
 def test_paths_are_hidden_in_the_copy_alone(hub, root, pushed):
@@ -188,6 +188,14 @@ def test_visibility_follows_the_flag_and_changes_at_the_safe_moment(hub, root):
     assert repo.private and "tokenizer.json" in repo.files and repo.head not in repo.public_commits
     succeed(hub, push(root, "default-en", "me/open", "--public"), push(root, "default-en", "me/new", "--public"))
     assert not repo.private and not hub.repos["models/me/new"].private
+
+
+def test_a_history_that_names_annotators_is_not_made_public(hub, root, tmp_path):
+    named = shutil.copytree(root / "classifiers/judge", tmp_path / "named") / "classifier.json"
+    named.write_text(json.dumps(json.loads(named.read_text()) | {"annotators": {"Ann": 1.0}}))
+    succeed(hub, push(root, named.parent, "me/named"), push(root, "judge", "me/named"))
+    assert "names the annotators" in refused(hub, push(root, "judge", "me/named", "--public"))
+    assert hub.repos["models/me/named"].private
 
 
 def test_a_push_removes_our_stale_files_and_keeps_everyone_elses(hub, tmp_path):
