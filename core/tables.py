@@ -49,9 +49,12 @@ class Row:
         return _shortened(", ".join(name for name, value in self.values.items() if value is not None)) or "nothing"
 
 
-def read_rows(path: Path, required: Sequence[str], layouts: Sequence[Sequence[str]] = ()) -> Iterator[Row]:
+def read_rows(
+    path: Path, required: Sequence[str], layouts: Sequence[Sequence[str]] = (), *, allow_empty: bool = False
+) -> Iterator[Row]:
     """Streams a file's rows, each with every `required` field. A table's header is the first line that names them.
 
+    With `allow_empty`, only the header must have them.
     With `layouts`, a tab-separated file of any name may lack a header: a row's number of cells then chooses its names.
     """
     if path.suffix.lower() not in TABLE_SUFFIXES and not layouts:
@@ -62,7 +65,7 @@ def read_rows(path: Path, required: Sequence[str], layouts: Sequence[Sequence[st
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            yield from _rows(file, path, required, layouts)
+            yield from _rows(file, path, required, () if allow_empty else required, layouts)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 ({error.reason}). Save it as UTF-8.") from None
 
@@ -149,12 +152,14 @@ class _Header:
     """Whether a space follows every delimiter. Otherwise a space that starts a cell is text."""
 
 
-def _rows(file: TextIO, path: Path, required: Sequence[str], layouts: Sequence[Sequence[str]]) -> Iterator[Row]:
+def _rows(
+    file: TextIO, path: Path, required: Sequence[str], filled: Sequence[str], layouts: Sequence[Sequence[str]]
+) -> Iterator[Row]:
     lines, suffix = _Lines(file, path), path.suffix.lower()
     if suffix == ".jsonl":
-        yield from _complete(_json_rows(lines), required)
+        yield from _complete(_json_rows(lines), filled)
     elif header := _find_header(lines, ",;\t" if suffix == ".csv" else "\t", required):
-        yield from _complete(_rows_under(header, lines), required)
+        yield from _complete(_rows_under(header, lines), filled)
     elif layouts and suffix != ".csv":
         yield from _rows_without_header(_Lines(file, path), layouts)
     elif start := next((line for _, line in _Lines(file, path).each_as_a_row() if line.strip()), None):

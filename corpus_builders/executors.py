@@ -106,7 +106,7 @@ def _on_ray(common: dict[str, Any], settings: EngineSettings) -> None:
     try:
         import ray
     except ImportError:
-        raise OSError("--executor ray needs Ray. In the checkout, run: pip install '.[ray]'") from None
+        raise OSError("--executor ray needs Ray. Run: pip install ray") from None
     if not ray.is_initialized():
         ray.init(address=settings.ray_address, log_to_driver=False, logging_level=logging.ERROR)
     RayPipelineExecutor(**common, mem_per_cpu_gb=_RAY_GIGABYTES).run()

@@ -80,7 +80,7 @@ def open_with_transformers(folder: Path) -> RustBackend | PythonBackend:
     except ImportError as error:
         raise ArtifactError(
             f"The tokenizer in {folder} needs a package that is not installed. {str(error).strip()}\n"
-            "For fugashi and unidic-lite, run in the checkout: pip install '.[ja]'"
+            "For a Japanese one, run: pip install fugashi unidic-lite"
         ) from None
     except Exception as error:  # Each tokenizer class fails in its own way.
         raise ArtifactError(

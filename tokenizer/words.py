@@ -86,7 +86,7 @@ def _tagger() -> Any:
         import unidic_lite  # type: ignore[import-untyped, unused-ignore]
     except ImportError:
         raise SettingsError(
-            "Finding Japanese words needs fugashi and unidic-lite. In the checkout, run: pip install '.[ja]'"
+            "Finding Japanese words needs fugashi and unidic-lite. Run: pip install fugashi unidic-lite"
         ) from None
     # Named outright, or another installed dictionary would change the words.
     dictionary = Path(unidic_lite.DICDIR)

@@ -52,5 +52,5 @@ def read_parquet(path: Path, reading: Reading) -> Iterator[Entry]:
 
 def read_table(path: Path, reading: Reading) -> Iterator[Entry]:
     column = column_name(reading.text_field)
-    for number, row in enumerate(read_rows(path, required=(column,)), 1):
-        yield page_from_fields(row.values, column, "row", number)
+    for number, row in enumerate(read_rows(path, required=(column,), allow_empty=True), 1):
+        yield page_from_fields({column: None} | row.values, column, "row", number)

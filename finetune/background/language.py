@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from causalbert.core.clues import Clue, ClueFinder, shipped_clues
+from causalbert.core.errors import SettingsError
 from causalbert.finetune.background.words import WORDS
 
 _AMBIGUOUS_GROUPS = frozenset({"after", "purpose", "grievance", "since", "and-so"})
@@ -12,6 +13,8 @@ _AMBIGUOUS_GROUPS = frozenset({"after", "purpose", "grievance", "since", "and-so
 
 class Language:
     def __init__(self, code: str) -> None:
+        if code not in WORDS:
+            raise SettingsError(f"Background can be retrieved in {', '.join(WORDS)}, and the corpus is in {code}.")
         self.words = WORDS[code]
         self._finder = ClueFinder(shipped_clues(code), whole_words=bool(self.words.space))
         self.clue_list = self._finder.clue_list

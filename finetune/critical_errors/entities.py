@@ -41,7 +41,7 @@ def type_map(labels: Collection[str]) -> dict[str, str]:
 def pipeline_version(pipeline: str) -> str:
     """Of an installed package or a folder, without loading it."""
     if not find_spec("spacy"):
-        raise ArtifactError('spaCy is not installed. In the checkout, run: pip install ".[ced]"')
+        raise ArtifactError("spaCy is not installed. Run: pip install spacy")
     if (meta := Path(pipeline, "meta.json")).is_file():
         return Input.of_files(pipeline, sorted(path for path in meta.parent.rglob("*") if path.is_file())).fingerprint
     try:

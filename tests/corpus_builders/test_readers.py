@@ -171,6 +171,12 @@ def test_folders_and_globs(read, tmp_path):
     assert read(tmp_path / "in")[0] == PAGES
 
 
+def test_a_tables_empty_text_cell_is_a_counted_drop(read):
+    pages, counts = read("a.csv", FILES["a.csv"] + b"Only a title;\n")
+    assert pages == PAGES
+    assert counts["dropped"]["empty_page"] == 1
+
+
 def test_a_named_text_field(read):
     content = "".join(json.dumps({"page": {"body": text}}) + "\n" for text in TEXTS).encode()
     assert read("a.jsonl", content, text_field="page.body")[0] == PAGES

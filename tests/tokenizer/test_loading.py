@@ -204,5 +204,5 @@ def test_code_in_the_folder_is_never_run(edited):
 
 def test_a_missing_word_splitter_names_the_extra(tokenizer_folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "fugashi", None)
-    with pytest.raises(ArtifactError, match=r"pip install .\.\[ja\]"):
+    with pytest.raises(ArtifactError, match="pip install fugashi unidic-lite"):
         Tokenizer.load(tokenizer_folder("mecab"))

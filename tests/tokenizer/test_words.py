@@ -70,5 +70,5 @@ def test_japanese_words_without_fugashi_name_the_extra(load, monkeypatch):
     tokenizer = load("ja-unigram")
     monkeypatch.setitem(sys.modules, "fugashi", None)
     words._tagger.cache_clear()
-    with pytest.raises(SettingsError, match=r"pip install .\.\[ja\]"):
+    with pytest.raises(SettingsError, match="pip install fugashi unidic-lite"):
         tokenizer.word_starts(["大雨"], tokenizer.encode(["大雨"]), "ja")
