@@ -113,7 +113,9 @@ class Workspace:
         folder = self.cache_folder(identity)
         if not folder.exists():
             with self.lock(folder, wait=True):
-                if not folder.exists():
+                # NFS remembers that a name was missing, and a listing shows what another node has made meanwhile.
+                folder.parent.mkdir(exist_ok=True)
+                if folder not in folder.parent.iterdir():
                     return self._write(folder, identity, write, resumable=resumable)
         return Artifact.read(folder)
 

@@ -39,7 +39,7 @@ class TuningSettings(ScoringSettings, TrainingSettings):
     warmup_fraction: Fraction = 0.1
     """The share of the steps in which the rate rises."""
     max_length: Annotated[int, Field(ge=8)] | None = None
-    """Longer texts are cut to a window around their spans. Default: the longest that the checkpoint was trained on."""
+    """Longer texts are cut to a window around their spans. Default: the longest that every checkpoint has learned."""
     loss_weights: Annotated[list[Fraction], Field(min_length=3, max_length=3)] | None = None
     """For ru and ru-n: the weights of the majority's, the annotators' and the unreliability loss. Default: .4 .4 .2."""
     search: bool = False

@@ -1,12 +1,10 @@
 """`causalbert ced study`: the paper's Table 3, and its ensembles."""
 
-import shlex
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
-from causalbert.core.arguments import as_arguments
 from causalbert.core.artifacts import Artifact, Identity, Input
 from causalbert.core.training.processes import Processes
 from causalbert.core.workspace import Workspace
@@ -26,6 +24,7 @@ from causalbert.finetune.critical_errors.settings import (
 from causalbert.finetune.critical_errors.study_report import StudyReport
 from causalbert.finetune.critical_errors.task import NoFeatureError, Task
 from causalbert.finetune.critical_errors.training import open_inputs, run_task
+from causalbert.finetune.report.command import reproducing_command
 from causalbert.tokenizer.checkpoint import Checkpoint
 
 
@@ -54,8 +53,8 @@ def run_study(settings: StudySettings) -> StudyReport:
             row: [Detector.from_pretrained(one.path, workspace=workspace.root) for one in some]
             for row, some in rows.items()
         }
-        words = ["causalbert", "ced", "study", *as_arguments(settings.model_copy(update={"overwrite": False}))]
-        report = StudyReport.of(settings.name, data.each("dev"), detectors, baseline, notes, shlex.join(words))
+        command = reproducing_command("ced study", settings)
+        report = StudyReport.of(settings.name, data.each("dev"), detectors, baseline, notes, command)
 
         def write(staging: Path) -> dict[str, Any]:
             report.write(staging)
