@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 Values = Mapping[str, Any]
 
@@ -51,3 +51,8 @@ RECIPES = {
         by_size={"tiny": {"learning_rate": 3e-3, "batch_size": 32}},
     ),
 }
+
+if TYPE_CHECKING:
+    RecipeName = str
+else:
+    RecipeName = Literal[*RECIPES]

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from causalbert.core.errors import SettingsError
 from causalbert.core.settings import UNRECORDED, Fraction
 from causalbert.core.training.settings import TrainingSettings
-from causalbert.pretrain.recipes import RECIPES
+from causalbert.pretrain.recipes import RECIPES, RecipeName
 
 Length = Annotated[int, Field(ge=8)]
 
@@ -23,7 +23,7 @@ class PretrainSettings(TrainingSettings):
     """A run, a folder or a hub model to go on training."""
     size: Literal["tiny", "small", "base", "large"] | None = None
     """The model to train from scratch. Default: base."""
-    recipe: Literal["paper", "fast"] = "paper"
+    recipe: RecipeName = "paper"
     """Sets defaults only. fast has Muon, no dropout, more masks and an informed start, for the same architecture."""
     steps: PositiveInt | None = None
     """Updates to make. Default: the recipe's. The paper has 1,000,000, or with --from, 300,000."""

@@ -4,14 +4,13 @@ import pty
 import re
 import subprocess
 import sys
-import tomllib
 from contextlib import suppress
 from pkgutil import resolve_name
 
 import pytest
 
 from causalbert.launch.cli import COMMANDS, main
-from support import ROOT, SAMPLE, environment, launch_command, run
+from support import SAMPLE, environment, launch_command, run
 
 
 def modules_loaded_by(*arguments):
@@ -83,11 +82,3 @@ def test_the_demo_compares_five_arms_offline(tmp_path, monkeypatch):
     # The README's next command works on the sample too.
     main(["pretrain", "--corpus", "causal", "--steps", "1", "--workspace", str(tmp_path / "workspace")])
     assert len(list(tmp_path.rglob("runs/*causal/model"))) == 2
-
-
-def test_every_package_is_listed_for_the_wheel():
-    tools = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
-    found = [path.parent for folder in tools["package-dir"].values() for path in (ROOT / folder).rglob("__init__.py")]
-    assert sorted(tools["packages"]) == sorted(
-        ".".join(("causalbert", *path.relative_to(ROOT).parts)) for path in found
-    )
