@@ -5,7 +5,7 @@ import unicodedata
 from itertools import islice
 from typing import Any
 
-from causalbert.core.tables import Row, decoded, is_two_integers, shown
+from causalbert.core.rows import Row, decoded, is_two_integers, shown
 
 Span = tuple[int, int]
 """In characters, with the end exclusive."""

@@ -2,51 +2,25 @@
 
 import csv
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self, TextIO
+from typing import Self, TextIO
 
 import orjson
 
 from causalbert.core.errors import InputError
+from causalbert.core.rows import Row, shortened
 
 TABLE_SUFFIXES = (".jsonl", ".csv", ".tsv")
 LONGEST_ROW = 2**24
 """In characters, over all its lines and cells."""
 
 _LONGEST_HEADER = 2**20
-_LONGEST_SHOWN = 100
 _LINES_UP_TO_HEADER = 20
-_ANSWERS = {
-    **dict.fromkeys(["1", "1.0", "1.00", "true", "yes", "y"], 1),
-    **dict.fromkeys(["0", "0.0", "0.00", "false", "no", "n"], 0),
-    # R and pandas write these for a missing value.
-    **dict.fromkeys(["", "na", "n/a", "nan"], None),
-}
 _QUOTING = 'Put a cell with quotes in quotes, and double its own: "".'
-
-
-@dataclass(frozen=True)
-class Row:
-    values: dict[str, Any]
-    """Under a header, a column's name is in lower case up to any colon, and an empty cell is left out."""
-    where: str
-    """File and line, for messages."""
-    lost_carriage_returns: bool = False
-    """Whether a line ended in CR LF inside a cell. That is read as LF, which moves the characters after it."""
-
-    def error(self, problem: str) -> InputError:
-        return InputError(f"{self.where}: {problem}")
-
-    @property
-    def listed(self) -> str:
-        """The names of the fields that it has, for messages."""
-        return _shortened(", ".join(name for name, value in self.values.items() if value is not None)) or "nothing"
 
 
 def read_rows(
@@ -80,35 +54,6 @@ def field_name(heading: str) -> str:
     """An optional field such as "Cause argument" must not be passed over for lack of an underscore."""
     name, colon, rest = column_name(heading).partition(":")
     return re.sub("[ -]+", "_", name) + colon + rest
-
-
-def answer(row: Row, name: str, value: Any) -> int | None:
-    """0 or 1, or None where nothing was said."""
-    word = "" if value is None else unicodedata.normalize("NFKC", str(value)).strip().lower()
-    if word not in _ANSWERS:
-        raise row.error(f"`{name}` is {shown(value)}. It must be 1 or 0, yes or no, true or false, or empty.")
-    return _ANSWERS[word]
-
-
-def decoded(value: Any) -> Any:
-    """A table's cell holds a list or an object as JSON."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(value)
-    return value
-
-
-def is_two_integers(value: Any) -> bool:
-    return isinstance(value, list | tuple) and len(value) == 2 and all(type(one) is int for one in value)
-
-
-def shown(value: Any) -> str:
-    """A value in a message, which must stay short."""
-    return _shortened(repr(value))
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
 
 
 class _Lines:
@@ -166,7 +111,7 @@ def _rows(
         parted = "commas, semicolons or tabs" if suffix == ".csv" else "tabs"
         raise InputError(
             f"{path} has no header that names {' and '.join(required)} in its first {_LINES_UP_TO_HEADER} lines, "
-            f"with {parted} between the names. It starts: {_shortened(start.strip())}"
+            f"with {parted} between the names. It starts: {shortened(start.strip())}"
         )
 
 
@@ -197,7 +142,7 @@ def _find_header(lines: _Lines, delimiters: str, required: Sequence[str]) -> _He
             names = list(map(column_name, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))))
             if set(required) <= set(names):
                 if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-                    raise InputError(f"{where}: there are two columns `{_shortened(repeated[0])}`.")
+                    raise InputError(f"{where}: there are two columns `{shortened(repeated[0])}`.")
                 return _Header(names, delimiter, line.count(f"{delimiter} ") == len(names) - 1 > 0)
     return None
 

@@ -8,8 +8,9 @@ from causalbert.core.artifacts import Artifact, Identity, Input
 from causalbert.core.errors import InputError
 from causalbert.core.languages import LANGUAGES
 from causalbert.core.progress import say
+from causalbert.core.rows import Row, answer, shown
 from causalbert.core.spans import read_span
-from causalbert.core.tables import Row, answer, read_rows, shown
+from causalbert.core.tables import read_rows
 from causalbert.core.workspace import Workspace
 from causalbert.corpus_builders.chunks import batched_by, chunks_of, digest, summed, write_chunk, write_index
 from causalbert.corpus_builders.cleaning import Cleaner

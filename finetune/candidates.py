@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Self
 
 from causalbert.core.errors import InputError, SettingsError
+from causalbert.core.rows import Row, answer, decoded, is_two_integers, shown
 from causalbert.core.spans import Span, read_span
-from causalbert.core.tables import Row, answer, column_name, decoded, field_name, is_two_integers, read_rows, shown
+from causalbert.core.tables import column_name, field_name, read_rows
 
 ROLES = ("other", "cause_argument", "cause_predicate", "effect_argument", "effect_predicate")
 """A token's role is its index here."""

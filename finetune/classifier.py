@@ -13,7 +13,7 @@ from causalbert.core.encoder.packing import Packed
 from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.encoder.weights import WEIGHTS_FILE, Weights, read_tensors, write_tensors
 from causalbert.core.errors import ArtifactError, InputError
-from causalbert.core.tables import Row
+from causalbert.core.rows import Row
 from causalbert.core.training.settings import Precision
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.candidates import Candidate

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from causalbert.core.errors import InputError
-from causalbert.core.tables import Row, answer, shown
+from causalbert.core.rows import Row, answer, shown
 from causalbert.finetune.candidates import Candidate, judgments_of, name_in, our_name, read_candidates, votes_of
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from causalbert.core.errors import InputError
-from causalbert.core.tables import Row, read_rows
+from causalbert.core.rows import Row
+from causalbert.core.tables import read_rows
 from causalbert.corpus_builders.recognizer.relations import Offsets
 
 _TAGGED_COLUMN = "causal_text_w_pairs"

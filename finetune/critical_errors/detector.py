@@ -13,7 +13,8 @@ from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.encoder.weights import WEIGHTS_FILE, Weights, read_tensors
 from causalbert.core.errors import ArtifactError, SettingsError
 from causalbert.core.progress import say
-from causalbert.core.tables import Row, read_rows
+from causalbert.core.rows import Row
+from causalbert.core.tables import read_rows
 from causalbert.core.training.settings import Precision
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.critical_errors.design import Design, open_classifier

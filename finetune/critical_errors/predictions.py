@@ -10,8 +10,8 @@ from typing import Any
 
 from causalbert.core.artifacts import Artifact, write_json
 from causalbert.core.progress import say
+from causalbert.core.rows import Row, shown
 from causalbert.core.staging import staged_file
-from causalbert.core.tables import Row, shown
 from causalbert.finetune.critical_errors.metrics import Scores, score
 from causalbert.finetune.critical_errors.rows import SEGMENT_LAYOUTS, by_id, rows_of
 from causalbert.finetune.critical_errors.segments import Part

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from causalbert.core.errors import InputError
-from causalbert.core.tables import Row, answer, field_name, read_rows, shown
+from causalbert.core.rows import Row, answer, shown
+from causalbert.core.tables import field_name, read_rows
 
 LABELS = ("NOT", "ERR")
 SEGMENT_LAYOUTS = (("id", "source", "translation"), ("id", "source", "translation", "scores", "label"))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalbert.core.artifacts import fingerprint_of
-from causalbert.core.tables import Row, decoded, shown
+from causalbert.core.rows import Row, decoded, shown
 from causalbert.finetune.candidates import text_in
 from causalbert.finetune.critical_errors.features import ENTITY_TYPES, SIDES, Entity, Kind
 from causalbert.finetune.critical_errors.rows import SEGMENT_LAYOUTS, by_id, label_of, rows_of

@@ -13,7 +13,7 @@ import pytest
 
 from causalbert.core.artifacts import Identity
 from causalbert.core.errors import ArtifactError
-from causalbert.core.tables import Row
+from causalbert.core.rows import Row
 from causalbert.core.workspace import Workspace
 from causalbert.corpus_builders.exporting import export_corpus
 from causalbert.corpus_builders.importing import import_corpus

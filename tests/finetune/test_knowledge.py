@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from causalbert.core.errors import ArtifactError, InputError
-from causalbert.core.tables import Row
+from causalbert.core.rows import Row
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.background.index import Fragment, Index
 from causalbert.finetune.candidates import Candidate, read_candidates

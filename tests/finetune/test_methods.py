@@ -10,7 +10,7 @@ from transformers import BertModel
 from causalbert.core.encoder.packing import Packed, pack
 from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.errors import InputError
-from causalbert.core.tables import Row
+from causalbert.core.rows import Row
 from causalbert.finetune.background.index import Fragment
 from causalbert.finetune.candidates import Candidate
 from causalbert.finetune.causality.methods import METHODS

@@ -7,7 +7,7 @@ import torch
 
 from causalbert.core.encoder.config import EncoderConfig
 from causalbert.core.errors import ArtifactError
-from causalbert.core.tables import Row
+from causalbert.core.rows import Row
 from causalbert.finetune.critical_errors import extraction
 from causalbert.finetune.critical_errors.coverage import extract_features
 from causalbert.finetune.critical_errors.design import Design
