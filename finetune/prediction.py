@@ -10,10 +10,7 @@ from causalbert.core.staging import require_not_an_input, staged_file
 from causalbert.core.training.cpu import keep_freed_memory
 from causalbert.finetune.candidates import read_candidates
 from causalbert.finetune.classifier import Classifier, Prediction
-from causalbert.finetune.encoding import SCORED_AS_NEGATIVE, report_unfit
-from causalbert.finetune.labels import gold_labels, read_labelled
-from causalbert.finetune.metrics import Scores, score
-from causalbert.finetune.settings import EvaluateSettings, InferenceSettings, PredictSettings
+from causalbert.finetune.settings import InferenceSettings, PredictSettings
 
 
 def predict(settings: PredictSettings) -> Path:
@@ -21,23 +18,12 @@ def predict(settings: PredictSettings) -> Path:
     require_not_an_input(settings.output, [settings.file])
     candidates = read_candidates(settings.file, settings.columns)
     first = list(islice(candidates, 1))  # so that a wrong file shows before the model is loaded
-    predictions = _load(settings).stream(chain(first, candidates))
+    predictions = load_classifier(settings).stream(chain(first, candidates))
     rows, unscored = write_predictions(predictions, settings.output)
     say(f"Wrote {rows:,} predictions to {settings.output}.")
     if unscored:
         say(f"Warning: {unscored:,} candidates have no probability. Each row's `error` says why.")
     return settings.output
-
-
-def evaluate(settings: EvaluateSettings) -> Scores:
-    """Scores a classifier against the labels in a file."""
-    examples = read_labelled([settings.file], settings.columns)
-    labels, classifier = gold_labels(examples, settings.score_field), _load(settings)
-    candidates = [example.candidate for example in examples]
-    predictions = list(classifier.stream(candidates))
-    problems = {number: one["error"] for number, one in enumerate(predictions) if "error" in one}
-    report_unfit(candidates, problems, SCORED_AS_NEGATIVE)
-    return score(labels, probabilities_of(predictions), classifier.design.threshold)
 
 
 def predictions_file(classifier: Path, part: str) -> Path:
@@ -64,7 +50,7 @@ def write_predictions(predictions: Iterable[Prediction], path: Path) -> tuple[in
     return rows, unscored
 
 
-def _load(settings: InferenceSettings) -> Classifier:
+def load_classifier(settings: InferenceSettings) -> Classifier:
     keep_freed_memory()
     return Classifier.from_pretrained(
         settings.classifier, workspace=settings.workspace, background=settings.background, precision=settings.precision

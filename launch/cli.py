@@ -86,7 +86,7 @@ COMMANDS = {
     "evaluate": Command(
         "Score a classifier on labelled candidates.",
         "finetune.settings:EvaluateSettings",
-        "finetune.prediction:evaluate",
+        "finetune.evaluation:evaluate",
     ),
     "annotators": Command(
         "Show how far annotators agree, and whom a classifier trusts.",

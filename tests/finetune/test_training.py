@@ -14,7 +14,8 @@ from causalbert.finetune.causality.methods import METHODS
 from causalbert.finetune.classifier import Classifier
 from causalbert.finetune.comparison import compare
 from causalbert.finetune.design import Design
-from causalbert.finetune.prediction import evaluate, predict
+from causalbert.finetune.evaluation import evaluate
+from causalbert.finetune.prediction import predict
 from causalbert.finetune.settings import CompareSettings, EvaluateSettings, FinetuneSettings, PredictSettings
 from causalbert.finetune.training import finetune
 from causalbert.launch.shared_files import files_to_share
