@@ -15,8 +15,8 @@ corpora:
 tokenizer: {corpus: [wiki, web, causal], vocab-size: 8_000}
 
 pretraining: {recipe: fast, size: tiny, batch-size: 32, max-length: 128, short-length: 64}
-from-scratch: {steps: 12_000}
-continuing: {steps: 3_600, learning-rate: 6.0e-4}
+from-scratch: {steps: 10_000}
+continuing: {steps: 3_000, learning-rate: 6.0e-4}
 arms:
   wiki: {corpus: wiki}
   web: {corpus: web}
