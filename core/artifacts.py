@@ -24,6 +24,11 @@ def fingerprint_of(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def version_of(file: Path) -> str:
     """From a file's size, date and two ends. Archives and images often give all their files one date."""
     status = file.stat()

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from causalbert.core.progress import say
 
@@ -24,16 +25,19 @@ def files_in(folder: Path) -> list[str]:
 
 def keep_additions(old: Path, new: Path) -> None:
     """Copies what a user added to the artifact in `old`. What is in the way in `new` goes into `kept/`."""
-    if (ours := _listed_in(old)) is None:
+    if not (manifest := _manifest_in(old)):
         return
+    ours = {MANIFEST, *manifest.get("files", ())}
     for model in (path for pattern in _MODELS_IN_A_RUN for path in old.glob(pattern)):
-        if (listed := _listed_in(model)) is not None:
-            ours |= {(model / name).relative_to(old).as_posix() for name in (*listed, *_IN_A_MODEL)}
+        if listed := _manifest_in(model).get("files"):
+            ours |= {(model / name).relative_to(old).as_posix() for name in (MANIFEST, *listed, *_IN_A_MODEL)}
+    written_later = _IN_A_RUN if manifest.get("kind") == "run" else ()
     for name in files_in(old):
-        if name in ours or any(fnmatchcase(name, pattern) for pattern in _IN_A_RUN):
+        if name in ours or any(fnmatchcase(name, pattern) for pattern in written_later):
             continue
+        # Without a list, any file may be ours, and must not be read as part of the new artifact.
+        target = Path(name) if "files" in manifest else Path(_KEPT, name)
         # A folder called `model` would make a new run look finished.
-        target = Path(name)
         while target.parts[0] in ("model", "checkpoints") or os.path.lexists(new / target):
             target = _KEPT / target
         (new / target).parent.mkdir(parents=True, exist_ok=True)
@@ -42,11 +46,11 @@ def keep_additions(old: Path, new: Path) -> None:
             say(f"Your {name} is now {old / target}.")
 
 
-def _listed_in(folder: Path) -> set[str] | None:
+def _manifest_in(folder: Path) -> dict[str, Any]:
     try:
-        return {MANIFEST, *json.loads((folder / MANIFEST).read_bytes())["files"]}
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+        return dict(json.loads((folder / MANIFEST).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 def _walk(folder: Path) -> Iterator[Path]:

@@ -9,6 +9,9 @@ import orjson
 
 from causalbert.core.errors import InputError
 
+FORMULA_SIGNS = tuple("=+-@＝＋－＠")
+"""A spreadsheet runs a cell that starts with one. Japanese Excel takes the full-width signs too."""
+
 _LONGEST_SHOWN = 100
 _ANSWERS = {
     **dict.fromkeys(["1", "1.0", "1.00", "true", "yes", "y"], 1),

@@ -51,8 +51,11 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _accept_as_typed(cls, value: Any, field: ValidationInfo) -> Any:
-        """One value will do for a list of one."""
-        hint = bare_type(cls.model_fields[field.field_name or ""].annotation)
+        """One value will do for a list of one, and none for a list that may be empty."""
+        declared = cls.model_fields[field.field_name or ""]
+        hint = bare_type(declared.annotation)
+        if value is None and declared.get_default(call_default_factory=True) == []:
+            return []
         if get_origin(hint) is not list or value is None:
             return _as_meant(value, hint)
         values = value if isinstance(value, list | tuple) else [value]

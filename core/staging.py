@@ -8,6 +8,7 @@ from pathlib import Path
 
 from causalbert.core.contents import keep_additions
 from causalbert.core.errors import CausalBertError, SettingsError
+from causalbert.core.progress import say
 
 
 @contextmanager
@@ -25,7 +26,9 @@ def staged_folder(target: Path, *, resumable: bool = False) -> Iterator[Path]:
     staging.mkdir(parents=True, exist_ok=True)
     try:
         yield staging
-        if not target.is_symlink():
+        if target.is_symlink():
+            say(f"{target} is no longer a link. What it led to is still in {target.resolve()}.")
+        else:
             keep_additions(target, staging)
         for path in (*staging.rglob("*"), staging):
             _flush(path)

@@ -181,14 +181,15 @@ def _records(lines: _Lines, delimiter: str, *, is_spaced: bool = False) -> Itera
             return
         while cells and not cells[-1].strip():
             cells.pop()
-        if delimiter == "\t" and any(_holds_rows(cell, len(cells)) for cell in cells if "\n" in cell):
+        if delimiter == "\t" and any(_holds_rows(cell) for cell in cells if "\n" in cell):
             raise InputError(f"{where}: a quote opens here and swallows the next rows. {_QUOTING}")
         if cells:
             yield where, cells
 
 
-def _holds_rows(cell: str, width: int) -> bool:
-    """Many programs write TSV without quoting, so that two texts' stray quotes can enclose the rows between them."""
-    filled_lines = sum(bool(line.strip()) for line in cell.split("\n"))
-    is_indented_text = "\n\t" in cell
-    return cell.count("\t") >= (width - 1) * (filled_lines - 1) > 0 and not is_indented_text
+def _holds_rows(cell: str) -> bool:
+    """Many programs write TSV without quoting, so that two texts' stray quotes can enclose the rows between them.
+
+    The cell then holds the rest of the first row, or the start of the last. A tab that only indents is text.
+    """
+    return any("\t" in line.lstrip("\t") for line in (cell.partition("\n")[0], cell.rpartition("\n")[2]))

@@ -31,7 +31,7 @@ _FOLDERS = {
     "report": "reports",
 }
 _COMMANDS = {
-    "corpus": "causalbert corpus build {} --kind wiki|web|causal|pairs --language en|ja --source PATH",
+    "corpus": "causalbert corpus build {} --kind wiki|web|causal|pairs --language CODE --source PATH",
     "tokenizer": "causalbert tokenizer train {} --corpus CORPUS",
     "model": "causalbert pretrain --name {} --corpus CORPUS",
     "classifier": "causalbert finetune {} --checkpoint CHECKPOINT --data DIR",

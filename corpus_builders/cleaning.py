@@ -24,6 +24,7 @@ _SCRIPT_SAMPLE = 200
 _CRAWLED = ("html", "crawl")
 
 _TAG = re.compile(r"<(/?)([a-z][a-z0-9]*)")
+_NEVER_NESTED = frozenset({"br", "hr", "img", "input", "link", "meta", "wbr", "p", "li", "td", "th", "tr", "option"})
 _BROKEN_LINE = re.compile(r"\n(?<=[^\n]{40}[a-z,]\n)(?=[a-z])")
 _WRAPPED_LINE = re.compile(r"""\n(?<=[^\n]{30}[^\n.!?。．｡！？…:"”」]\n)(?=[^\n])""")
 _FOOTNOTE = re.compile(r"\[(?:\d{1,3}|[a-z]|citation needed|注釈? ?\d+|要出典)\]")
@@ -94,7 +95,7 @@ def _nests_too_deeply(html: str) -> bool:
     unclosed: Counter[str] = Counter()
     depth = 0
     for tag in _TAG.finditer(html.lower()):
-        change = -bool(unclosed[tag[2]]) if tag[1] else 1
+        change = -bool(unclosed[tag[2]]) if tag[1] else tag[2] not in _NEVER_NESTED
         unclosed[tag[2]] += change
         if (depth := depth + change) > _MOST_UNCLOSED_TAGS:
             return True

@@ -10,6 +10,7 @@ from causalbert.core.artifacts import Artifact
 from causalbert.core.errors import SettingsError
 from causalbert.core.languages import writing_of
 from causalbert.core.progress import say
+from causalbert.core.rows import FORMULA_SIGNS
 from causalbert.core.shards import page_group, read_batches
 from causalbert.core.staging import staged_file
 from causalbert.core.tables import TABLE_SUFFIXES
@@ -18,8 +19,6 @@ from causalbert.corpus_builders.kinds import ROLES, in_context
 from causalbert.corpus_builders.settings import ExportSettings
 
 Candidate = dict[str, Any]
-
-_STARTS_FORMULA = tuple("=+-@＝＋－＠")  # Japanese Excel takes the full-width signs too.
 
 
 def export_corpus(settings: ExportSettings) -> Path:
@@ -81,7 +80,7 @@ def _write_table(candidates: Iterable[Candidate], file: TextIO, delimiter: str) 
     writer = csv.DictWriter(file, ["id", "text", *ROLES, "group"], delimiter=delimiter)
     writer.writeheader()
     for candidate in candidates:
-        guard = "'" if candidate["text"].startswith(_STARTS_FORMULA) else ""
+        guard = "'" if candidate["text"].startswith(FORMULA_SIGNS) else ""
         row = candidate | {"text": (text := guard + candidate["text"])}
         for role in ROLES:
             start, end = (offset + len(guard) for offset in candidate[role])

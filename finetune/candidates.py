@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from causalbert.core.errors import InputError, SettingsError
 from causalbert.core.rows import Row, answer, decoded, is_two_integers, shown
@@ -21,6 +21,9 @@ _TWO_SPANS = {"cause": "cause_predicate", "effect": "effect_predicate"}
 _JUDGMENT_COLUMN = "judgment:"
 _JUDGED = ("label", "judgments", "votes", "annotator", "judgment")
 _FIELDS = ("id", "text", *_TWO_SPANS, *ROLES[1:], *_JUDGED, "group", "background")
+_OFTEN_EMPTY = (*ROLES[1::2], "judgments", "votes", "group", "background")
+_MISSING = ("NA", "N/A", "n/a", "NaN", "nan")
+"""As R and pandas write it. A cause, an effect or an annotator may really be called so."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +62,9 @@ def read_candidates(path: Path, columns: Sequence[str] = ()) -> Iterator[Candida
     unseen, replaced = set(theirs.values()), {*theirs, *map(our_name, theirs.values())}
     for number, row in enumerate(read_rows(path, required=[theirs.get("text", "text")]), 1):
         unseen -= row.values.keys()
-        kept = {ours: value for name, value in row.values.items() if (ours := our_name(name)) not in replaced}
+        kept = {ours: value for ours, value in _under_our_names(row).items() if ours not in replaced}
         renamed = {ours: row.values[name] for ours, name in theirs.items() if name in row.values}
-        values = {name: value for name, value in (kept | renamed).items() if value is not None}
+        values = {name: value for name, value in (kept | renamed).items() if not _is_missing(name, value)}
         yield Candidate.of(replace(row, values=values), number)
     if unseen:
         raise InputError(f"--columns names `{min(unseen)}`, and no row of {path} has it.")
@@ -71,6 +74,18 @@ def our_name(heading: str) -> str:
     """What a candidate's row calls a column or a key."""
     name = field_name(heading)
     return name.replace("judgement", "judgment", 1) if name.startswith("judgement") else name
+
+
+def _under_our_names(row: Row) -> dict[str, Any]:
+    theirs: dict[str, str] = {}
+    for name in row.values:
+        if theirs.setdefault(our_name(name), name) != name:
+            raise row.error(f"{shown(theirs[our_name(name)])} and {shown(name)} name the same field. Keep one.")
+    return {ours: row.values[name] for ours, name in theirs.items()}
+
+
+def _is_missing(name: str, value: Any) -> bool:
+    return value is None or (name in _OFTEN_EMPTY and value in _MISSING)
 
 
 def text_in(row: Row, name: str) -> str:

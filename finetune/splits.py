@@ -1,6 +1,5 @@
 """A task's train, dev and test parts."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from causalbert.core import folding
-from causalbert.core.artifacts import Input, fingerprint_of
+from causalbert.core.artifacts import Input, fingerprint_of, sha256_of
 from causalbert.core.errors import InputError
 from causalbert.core.tables import TABLE_SUFFIXES
 from causalbert.finetune.agreement import Agreement, agreement
@@ -53,7 +52,7 @@ class Splits:
             notes += _repeats(name, part)
         for earlier, later in combinations({"train": train, **parts}.items(), 2):
             notes += _overlaps(*earlier, *later)
-        hashes = {part: list(map(_sha256, paths)) for part, paths in files.items()}
+        hashes = {part: list(map(sha256_of, paths)) for part, paths in files.items()}
         found = Input(
             folder.resolve().name, fingerprint_of(hashes), tuple(path for paths in files.values() for path in paths)
         )
@@ -111,11 +110,6 @@ class Splits:
             }
             for name, part in {"train": self.train, **self.scored}.items()
         }
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _unread_files(folder: Path, files: dict[str, list[Path]]) -> list[str]:

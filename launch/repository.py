@@ -1,6 +1,5 @@
 """A repository on the hub, in which a push replaces the push before it and nothing else."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -10,6 +9,7 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ge
 from huggingface_hub.hf_api import RepoFile
 
 from causalbert.core import hub
+from causalbert.core.artifacts import sha256_of
 from causalbert.core.cards import CARD_FILE
 from causalbert.core.errors import ArtifactError
 from causalbert.core.progress import say
@@ -57,7 +57,7 @@ class Repository:
                     "Choose another --repo."
                 )
             files = self._fitted_around(others, files, overwrite=overwrite)
-            checksums = {name: _sha256(path) for name, path in sorted(files.items())}
+            checksums = {name: sha256_of(path) for name, path in sorted(files.items())}
             record = _Record(self.kind, checksums, named or last.names_annotators)
             operations: list[CommitOperationAdd | CommitOperationDelete] = [
                 *(CommitOperationDelete(name) for name in sorted(ours - files.keys())),
@@ -93,7 +93,7 @@ class Repository:
         ours = {
             name
             for name, file in present.items()
-            if name in last.files and last.files[name] == (file.lfs.sha256 if file.lfs else _sha256(fetched(name)))
+            if name in last.files and last.files[name] == (file.lfs.sha256 if file.lfs else sha256_of(fetched(name)))
         }
         return ours, present.keys() - ours, last
 
@@ -123,8 +123,3 @@ class Repository:
         if CARD_FILE in others:
             say(f"The repository's {CARD_FILE} was written or edited there, so it stays. --overwrite replaces it.")
         return {name: path for name, path in files.items() if name not in others}
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

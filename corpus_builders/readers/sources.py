@@ -126,7 +126,7 @@ def _data_files(paths: Iterable[Path], workspace: Path) -> Iterator[Path]:
             continue
         if path.is_dir():
             # A link such as `latest -> .` would lead round and round.
-            if path.resolve() not in map(Path.resolve, path.absolute().parents):
+            if not (path.is_symlink() and path.resolve() in map(Path.resolve, path.absolute().parents)):
                 yield from _data_files(path.iterdir(), workspace)
         elif _NOT_DATA.fullmatch(path.name):
             say(f"Leaving out {path}.")

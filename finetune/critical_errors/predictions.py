@@ -10,7 +10,7 @@ from typing import Any
 
 from causalbert.core.artifacts import Artifact, write_json
 from causalbert.core.progress import say
-from causalbert.core.rows import Row, shown
+from causalbert.core.rows import FORMULA_SIGNS, Row, shown
 from causalbert.core.staging import staged_file
 from causalbert.finetune.critical_errors.metrics import Scores, score
 from causalbert.finetune.critical_errors.rows import SEGMENT_LAYOUTS, by_id, rows_of
@@ -18,7 +18,7 @@ from causalbert.finetune.critical_errors.segments import Part
 from causalbert.finetune.critical_errors.verdicts import Verdicts
 
 _LAYOUTS = (("id", "label"), ("pair", "method", "id", "label"), *SEGMENT_LAYOUTS, ("size",))
-_FORMULA = re.compile(r"[=@]|[+-](?!\d+$)")
+_SIGNED_NUMBER = re.compile(r"[+-]\d+")
 
 
 def write_json_lines(rows: Iterable[Mapping[str, Any]], path: Path) -> None:
@@ -29,7 +29,7 @@ def write_json_lines(rows: Iterable[Mapping[str, Any]], path: Path) -> None:
 def require_plain_ids(part: Part) -> None:
     """Escaping such an id in a table would keep it from matching its true label."""
     for key, row in part.rows.items():
-        if _FORMULA.match(key):
+        if key.startswith(FORMULA_SIGNS) and not _SIGNED_NUMBER.fullmatch(key):
             raise row.error(f"a spreadsheet would run the id {shown(key)} as a formula. Change it, or write .jsonl.")
 
 

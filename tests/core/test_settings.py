@@ -105,3 +105,8 @@ def test_only_what_affects_the_result_is_recorded():
     plain = parse("--corpus", "a").recorded()
     assert parse("--corpus", "a", "--accumulation", 4, "--save-every", 3, "--workspace", "x").recorded() == plain
     assert parse("--corpus", "a", "--seed", 1).recorded() != plain
+
+
+def test_a_list_that_is_left_blank_is_empty(tmp_path):
+    (tmp_path / "run.yaml").write_text("corpus: a\ntracker:\n")
+    assert parse("--config", tmp_path / "run.yaml").tracker == []

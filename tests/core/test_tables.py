@@ -47,6 +47,8 @@ def test_files_as_people_save_them_give_the_clean_rows(name, content, tmp_path):
         ("a.csv", 'id,text\n1,"a\nb"\n2,rain, then floods\n', "line 4: 3 cells under 2 headings"),
         ("a.tsv", 'text\n"Rain" fell\n', "line 2: .*quotes"),
         ("a.tsv", 'text\tlabel\n"Rain\t1\n\nfell."\t0\n', "line 2: a quote opens here and swallows"),
+        ("a.tsv", 'group\ttext\tlabel\n\t"Rain\t1\n\twind\t0\n\tfell"\t0\n', "line 2: a quote opens here"),
+        ("a.tsv", 'id\ttext\tlabel\n1\t"Rain\n2\twind\n3\tfell"\t0\n', "line 2: a quote opens here"),
         ("a.csv", "id,sentence\n1,a\n", "no header that names text"),
         ("a.csv", "text,Text\na,b\n", "two columns `text`"),
         ("a.csv", "text\ncafé\n".encode("cp1252"), "not UTF-8"),

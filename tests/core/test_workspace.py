@@ -71,6 +71,20 @@ def test_files_and_links_added_to_an_artifact_outlive_it(tmp_path):
         assert (folder / "text").read_text() == text and (folder / "link" / "big").read_text() == "mine"
 
 
+def test_nothing_is_removed_that_no_manifest_lists(tmp_path):
+    folder = produce(tmp_path).path
+    (folder / "metrics.jsonl").write_text("mine")
+    manifest = json.loads((produce(tmp_path, "two", overwrite=True).path / "manifest.json").read_text())
+    del manifest["files"]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    produce(tmp_path, "three", overwrite=True)
+    assert [(folder / name).read_text() for name in ("text", "kept/text", "kept/metrics.jsonl")] == [
+        "three",
+        "two",
+        "mine",
+    ]
+
+
 def test_a_new_run_keeps_the_notes_and_nothing_of_the_old_one(root):
     folder = pretrain_tiny(root, steps=2, save_every=1).path.parent
     (folder / "model" / "notes.txt").write_text("mine")

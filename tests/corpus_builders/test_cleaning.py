@@ -62,6 +62,10 @@ def test_html_that_would_stall_the_parser_is_dropped(tags):
     assert clean(tags * 20_000 + ENGLISH, "html") == ([], {"unclosed_tags_page": 1})
 
 
+def test_a_flat_page_may_have_any_number_of_tags():
+    assert clean(ENGLISH + "<br />" * 20_000, "html") == clean(ENGLISH, "html")
+
+
 def test_wrapped_lines_are_joined_and_headings_are_not():
     text = "Chapter 1\nThe river rose during the night and reached\nLondon by noon.\nIt fell."
     expected = ["Chapter 1", "The river rose during the night and reached London by noon.", "It fell."]

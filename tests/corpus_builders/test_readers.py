@@ -157,7 +157,7 @@ def test_compressed_responses_are_unpacked_within_the_limit(tmp_path):
     assert peak < 2**27
 
 
-def test_folders_and_globs(read, tmp_path):
+def test_folders_and_globs(read, tmp_path, monkeypatch):
     for path, text in {"in/a/1.txt": TEXTS[0], "in/b/1.html": f"<p>{TEXTS[1]}</p>", "in/README.md": "No data."}.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(text, encoding="utf-8")
@@ -166,6 +166,8 @@ def test_folders_and_globs(read, tmp_path):
     assert read(f"{tmp_path}/in/**/1.*")[0] == PAGES
     assert read([tmp_path / "in", tmp_path / "in/a/1.txt"])[0] == PAGES
     assert read(tmp_path)[0] == PAGES, "the workspace lies in this folder, and is no source"
+    monkeypatch.chdir(tmp_path / "in/a")
+    assert read("..")[0] == PAGES
     for name in ("latest", "current"):
         (tmp_path / "in" / name).symlink_to(".")
     assert read(tmp_path / "in")[0] == PAGES

@@ -128,6 +128,20 @@ def test_offsets_in_a_table_are_never_shifted_unseen(tmp_path):
         list(read_candidates(path))
 
 
+def test_na_in_an_optional_column_is_an_empty_cell(tmp_path):
+    header = "text,cause_argument,cause_predicate,effect_predicate,group,votes,background,label\n"
+    (tmp_path / "a.csv").write_text(header + "NASA failed and shut.,NA,failed,shut,NA,NA,NA,1\n")
+    (candidate,) = read_candidates(tmp_path / "a.csv")
+    assert candidate.spans == {"cause_predicate": (5, 11), "effect_predicate": (16, 20)}
+    assert not candidate.row.values.keys() & {"group", "votes", "background"}
+
+
+def test_two_spellings_of_one_column_are_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("text,judgment:A,judgement:A\nRain.,1,0\n")
+    with pytest.raises(InputError, match=r"line 2: .* name the same field"):
+        list(read_candidates(tmp_path / "a.csv"))
+
+
 def test_a_missing_dev_is_split_off_by_group(tmp_path):
     write(tmp_path / "train.jsonl", *({"text": f"Text {n}.", "group": n // 4, "label": n % 2} for n in range(200)))
     splits = Splits.read(tmp_path, [])
