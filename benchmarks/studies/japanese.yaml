@@ -15,8 +15,8 @@ corpora:
 tokenizer: {corpus: [wiki, web, causal], vocab-size: 6_000}
 
 pretraining: {recipe: fast, size: tiny, batch-size: 32, max-length: 128, short-length: 64}
-from-scratch: {steps: 2_000}
-continuing: {steps: 600, learning-rate: 6.0e-4}
+from-scratch: {steps: 1_500}
+continuing: {steps: 450, learning-rate: 6.0e-4}
 arms:
   wiki: {corpus: wiki}
   web: {corpus: web}
@@ -27,4 +27,4 @@ contrasts: [[causal, wiki], [causal, web], [web+pair, web+web]]
 
 finetuning: {seeds: 3, learning-rate: 3.0e-4, examples: false}
 tasks:
-  kwdlc: {data: data/candidates/kwdlc, methods: crowd}
+  kwdlc: {data: data/candidates/kwdlc, methods: crowd, epochs: 1}
