@@ -28,6 +28,7 @@ class Design(StoredDesign):
     encoder: EncoderConfig
     """Its vocabulary ends in the feature's tokens."""
     max_length: int
+    unspaced: bool = False
     feature: str | None
     cuts: Cuts
     origins: dict[str, dict[str, Origin]]

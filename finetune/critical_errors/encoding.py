@@ -10,6 +10,7 @@ from causalbert.core.progress import say
 from causalbert.finetune.critical_errors.design import Design
 from causalbert.finetune.critical_errors.features import FEATURES, SIDES, Values, entity_counts
 from causalbert.finetune.critical_errors.segments import Part
+from causalbert.finetune.critical_errors.spacing import unspaced
 from causalbert.tokenizer.loading import Tokenized, Tokenizer
 from causalbert.tokenizer.spans import token_range
 
@@ -20,7 +21,7 @@ def encode(part: Part, values: Values, design: Design, tokenizer: Tokenizer) -> 
     """Each says whether it `is_cut`."""
     sides = []
     for side in SIDES:
-        texts = tokenizer.encode_with_offsets(part.texts(side))
+        texts = (_without_spaces if design.unspaced else Tokenizer.encode_with_offsets)(tokenizer, part.texts(side))
         if len(ids := np.concatenate([text.ids for text in texts])) >= _TOKENS_TO_JUDGE_BY:
             unknown = int(np.count_nonzero(ids == tokenizer.unk_id))
             tokenizer.require_readable(f"the {side}s of {part.pair}", unknown=unknown, tokens=len(ids))
@@ -58,6 +59,16 @@ def framed(rows: Sequence[Sequence[Integers]], tokenizer: Tokenizer, max_length:
     read[offsets(lengths)[:-1]] = True
     per_token = {"ids": np.concatenate(joined), "segments": np.concatenate(segments).astype(np.int64), "read": read}
     return Sequences(lengths, per_token, {"is_cut": np.array(is_cut)})
+
+
+def _without_spaces(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Tokenized]:
+    """Offsets still count in the text as it was given, as those of its entities do."""
+    joined, places = zip(*map(unspaced, texts), strict=True)
+    restored = []
+    for text, stood_at in zip(tokenizer.encode_with_offsets(joined), places, strict=True):
+        starts, ends = np.array([*stood_at, 0]), np.array([-1, *stood_at]) + 1
+        restored.append(Tokenized(text.ids, np.column_stack([starts[text.offsets[:, 0]], ends[text.offsets[:, 1]]])))
+    return restored
 
 
 def _marked(text: Tokenized, value: Any, design: Design) -> Integers:

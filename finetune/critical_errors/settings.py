@@ -74,6 +74,8 @@ class TuningSettings(DataSettings, ExtractionSettings, TrainingSettings):
     """The share of the steps in which the rate rises."""
     max_length: Annotated[int, Field(ge=8)] | None = None
     """Longer segments lose the end of their longer side. Default: the longest that the checkpoint was trained on."""
+    unspaced: bool = False
+    """Read Japanese and Chinese without the spaces that the task's files have between words."""
     soft_targets: bool = False
     """Learn the share of a segment's scores that are 1, instead of its label."""
     tune_threshold: bool = False

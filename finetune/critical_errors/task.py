@@ -44,6 +44,7 @@ class Task:
         design = Design(
             encoder=resized_config(checkpoint.config.with_dropout(settings.dropout), len(tokens)),
             max_length=max_length_for(checkpoint, settings.max_length),
+            unspaced=settings.unspaced,
             feature=settings.feature,
             cuts=settings.cuts,
             origins=_origins(settings, data, extractor),

@@ -53,6 +53,22 @@ def test_feature_tokens_stand_where_the_paper_puts_them(tokenizer):
     assert counted.per_sequence["counts"].tolist() == [[3, 0, 0, 0, 0, 0, 1, 1]]
 
 
+def test_unspaced_text_has_the_tokens_of_text_as_it_is_written():
+    tokenizer = Tokenizer.load(hub_model("FacebookAI/xlm-roberta-base"))
+    config = resized_config(EncoderConfig(vocab_size=tokenizer.size), 2)
+
+    def ids(translation, person, unspaced):
+        design = Design(encoder=config, max_length=64, unspaced=unspaced, feature="per", cuts=CUTS, origins={})
+        part = Part.of([Row({"source": "I met Tanaka.", "translation": translation}, "here")], "en-ja")
+        entity = (translation.index(person), translation.index(person) + len(person), "PER")
+        return encode(part, {"translation": [[entity]]}, design, tokenizer).per_token["ids"].tolist()
+
+    written, spaced = "私は昨日、田中に会いました。", "私 は 昨日 、 田 中 に 会 い ま し た 。"
+    assert ids(spaced, "田 中", unspaced=True) == ids(written, "田中", unspaced=False)
+    assert ids(spaced, "田 中", unspaced=False) != ids(written, "田中", unspaced=False)
+    assert ids(written, "田中", unspaced=False).count(tokenizer.size) == 1
+
+
 def test_a_token_that_is_typed_stays_text(tokenizer):
     ids = encoded(tokenizer, "tox", {"source": [0.0]}, source="[TOX] rain [SEP]").per_token["ids"]
     assert ids.max() < 1000
