@@ -13,8 +13,8 @@ import torch
 from pretrain_workloads import Timing, Trial, one_round, warm_up_rounds
 
 from causalbert.core.encoder.sequences import Sequences
+from causalbert.core.file_names import METRICS_FILE
 from causalbert.core.training.loop import Job, train
-from causalbert.core.training.metrics_log import METRICS_FILE
 from causalbert.core.training.optimizer import Schedule
 from causalbert.core.training.processes import DTYPES, Processes
 from causalbert.core.training.settings import Precision

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from causalbert.core import contents
 from causalbert.core.errors import ArtifactError
+from causalbert.core.file_names import MANIFEST
 from causalbert.core.staging import staged_file
 
 FORMAT_VERSION = 1

@@ -7,11 +7,11 @@ from typing import Any
 import yaml
 
 from causalbert.core.artifacts import Artifact
+from causalbert.core.file_names import CARD_FILE
 from causalbert.core.progress import printable
 
 Card = Callable[[Artifact], str]
 
-CARD_FILE = "README.md"
 LOCATION = "PATH_OR_HUB_ID"
 """Stands in a card's snippet for where the artifact is. Pushing it puts the hub id there."""
 

@@ -8,14 +8,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from causalbert.core.file_names import CARD_FILE, MANIFEST, METRICS_FILE, MOMENTS_FILE, PROGRESS_FILE
 from causalbert.core.progress import say
 
-MANIFEST = "manifest.json"
 _KEPT = "kept"
 # A run goes on writing after its manifest. Its model and its checkpoints have manifests of their own.
 _MODELS_IN_A_RUN = ("model", "checkpoints/step-[0-9]*")
-_IN_A_MODEL = ("README.md", "optimizer.safetensors", "progress.json")
-_IN_A_RUN = ("metrics.jsonl", "logs/*events.out.tfevents.*", ".model.*", "checkpoints/.step-*")
+_IN_A_MODEL = (CARD_FILE, MOMENTS_FILE, PROGRESS_FILE)
+_IN_A_RUN = (METRICS_FILE, "logs/*events.out.tfevents.*", ".model.*", "checkpoints/.step-*")
 
 
 def files_in(folder: Path) -> list[str]:

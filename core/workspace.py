@@ -11,9 +11,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from causalbert.core import hub
-from causalbert.core.artifacts import MANIFEST, Artifact, Identity, Input, fingerprint_of
-from causalbert.core.cards import CARD_FILE, Card, write_card
+from causalbert.core.artifacts import Artifact, Identity, Input, fingerprint_of
+from causalbert.core.cards import Card, write_card
 from causalbert.core.errors import ArtifactError, SettingsError
+from causalbert.core.file_names import CARD_FILE, MANIFEST
 from causalbert.core.progress import say
 from causalbert.core.staging import staged_folder
 

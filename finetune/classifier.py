@@ -11,8 +11,9 @@ from torch import Tensor
 
 from causalbert.core.encoder.packing import Packed
 from causalbert.core.encoder.sequences import Sequences
-from causalbert.core.encoder.weights import WEIGHTS_FILE, Weights, read_tensors, write_tensors
+from causalbert.core.encoder.weights import Weights, read_tensors, write_tensors
 from causalbert.core.errors import ArtifactError, InputError
+from causalbert.core.file_names import WEIGHTS_FILE
 from causalbert.core.rows import Row
 from causalbert.core.training.settings import Precision
 from causalbert.core.workspace import Workspace

@@ -9,8 +9,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from causalbert.core.artifacts import write_json
 from causalbert.core.errors import ArtifactError
-
-_FILE = "classifier.json"
+from causalbert.core.file_names import DESIGN_FILE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,13 +20,13 @@ class StoredDesign:
     @classmethod
     def read(cls, folder: Path) -> Self:
         try:
-            return TypeAdapter(cls).validate_python(json.loads((folder / _FILE).read_bytes()))
+            return TypeAdapter(cls).validate_python(json.loads((folder / DESIGN_FILE).read_bytes()))
         except ValidationError as error:
             first = error.errors()[0]
             problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
         except ValueError as error:
             problem = str(error)
-        raise ArtifactError(f"{folder / _FILE} is damaged, or needs a newer causalbert ({problem}).")
+        raise ArtifactError(f"{folder / DESIGN_FILE} is damaged, or needs a newer causalbert ({problem}).")
 
     def write(self, folder: Path) -> None:
-        write_json(folder / _FILE, asdict(self))
+        write_json(folder / DESIGN_FILE, asdict(self))

@@ -8,10 +8,10 @@ from typing import Any
 
 from causalbert.core.artifacts import Artifact, Identity
 from causalbert.core.cards import Card
+from causalbert.core.file_names import METRICS_FILE
 from causalbert.core.progress import say
 from causalbert.core.settings import ArtifactSettings
 from causalbert.core.staging import remove_folder
-from causalbert.core.training.metrics_log import METRICS_FILE
 from causalbert.core.training.processes import Processes
 from causalbert.core.workspace import Workspace, Writer
 

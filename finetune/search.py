@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import product
 from statistics import fmean
 
-from causalbert.core.artifacts import MANIFEST, Artifact
+from causalbert.core.artifacts import Artifact
 from causalbert.core.errors import TrainingError
+from causalbert.core.file_names import MANIFEST
 from causalbert.core.progress import say
 from causalbert.core.staging import remove_folder
 from causalbert.core.training.processes import Processes

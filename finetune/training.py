@@ -6,6 +6,7 @@ from typing import Any
 
 from causalbert.core.artifacts import Artifact, write_json
 from causalbert.core.encoder.weights import Weights
+from causalbert.core.file_names import SCORES_FILE
 from causalbert.core.progress import say
 from causalbert.core.training.metrics_log import check_trackers
 from causalbert.core.training.processes import Processes
@@ -86,7 +87,7 @@ def _write(task: Task, inputs: Inputs, weights: Weights, folder: Path) -> dict[s
         labels = gold_labels(splits.scored[name], settings.score_field)
         metrics[name] = asdict(score(labels, probabilities_of(rows), design.threshold))
     save_classifier(replace(inputs, design=design), weights, folder)
-    write_json(folder / "metrics.json", metrics)
+    write_json(folder / SCORES_FILE, metrics)
     if agreed := splits.agreement:
         spread = splits.scored["dev"][:: -(-len(dev_labels) // _CANDIDATES_TO_JUDGE_ANNOTATORS_BY)]
         learned = classifier.unreliability(example.candidate for example in spread)

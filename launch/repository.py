@@ -10,8 +10,8 @@ from huggingface_hub.hf_api import RepoFile
 
 from causalbert.core import hub
 from causalbert.core.artifacts import sha256_of
-from causalbert.core.cards import CARD_FILE
 from causalbert.core.errors import ArtifactError
+from causalbert.core.file_names import CARD_FILE
 from causalbert.core.progress import say
 from causalbert.launch.shared_files import is_part_of
 

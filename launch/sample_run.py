@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from causalbert.core.artifacts import MANIFEST, Artifact
+from causalbert.core.artifacts import Artifact
 from causalbert.core.cards import SAMPLE_NOTICE
+from causalbert.core.file_names import MANIFEST
 from causalbert.core.progress import say
 from causalbert.core.workspace import Workspace
 from causalbert.pretrain.settings import PretrainSettings

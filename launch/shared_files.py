@@ -5,9 +5,18 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from causalbert.core.artifacts import MANIFEST, Artifact, write_json
-from causalbert.core.cards import CARD_FILE, LOCATION
+from causalbert.core.artifacts import Artifact, write_json
+from causalbert.core.cards import LOCATION
 from causalbert.core.errors import ArtifactError
+from causalbert.core.file_names import (
+    CARD_FILE,
+    CONFIG_FILE,
+    DESIGN_FILE,
+    EXTRA_FILE,
+    MANIFEST,
+    SCORES_FILE,
+    WEIGHTS_FILE,
+)
 from causalbert.core.progress import say
 from causalbert.core.shards import shard_paths
 from causalbert.launch.cards import corpus_card, tokenizer_card
@@ -16,18 +25,18 @@ from causalbert.launch.local_paths import FolderAliases, without_paths
 _VOCABULARIES = ["tokenizer.json", "vocab.txt", "vocab.json", "merges.txt", "added_tokens.json", "*.model", "*.codes"]
 _TOKENIZER = ["special_tokens_map.json", *_VOCABULARIES]
 _REQUIRED = {
-    "model": [MANIFEST, CARD_FILE, "tokenizer_config.json", "config.json", "model.safetensors"],
-    "classifier": [MANIFEST, CARD_FILE, "tokenizer_config.json", "classifier.json", "model.safetensors"],
+    "model": [MANIFEST, CARD_FILE, "tokenizer_config.json", CONFIG_FILE, WEIGHTS_FILE],
+    "classifier": [MANIFEST, CARD_FILE, "tokenizer_config.json", DESIGN_FILE, WEIGHTS_FILE],
     "tokenizer": [MANIFEST, "tokenizer_config.json"],
     "corpus": [MANIFEST],
 }
 _OPTIONAL = {
-    "model": [*_TOKENIZER, "next_sentence_head.safetensors"],
-    "classifier": [*_TOKENIZER, "metrics.json"],
+    "model": [*_TOKENIZER, EXTRA_FILE],
+    "classifier": [*_TOKENIZER, SCORES_FILE],
     "tokenizer": [*_TOKENIZER, CARD_FILE],
     "corpus": ["*.parquet", CARD_FILE],
 }
-_SETTINGS_FILES = (MANIFEST, "config.json", "tokenizer_config.json", "classifier.json")
+_SETTINGS_FILES = (MANIFEST, CONFIG_FILE, "tokenizer_config.json", DESIGN_FILE)
 _COLUMNS_ROW = re.compile(r"^\| *columns *\|.*\n", re.MULTILINE)
 _CARDS = {"tokenizer": tokenizer_card, "corpus": corpus_card}
 
@@ -50,8 +59,8 @@ def files_to_share(artifact: Artifact, hub_id: str, scratch: Path, *, public: bo
             settings.pop("files", None)
         write_json(scratch / name, settings)
         files[name] = scratch / name
-    if public and "classifier.json" in files:
-        _number_annotators(files["classifier.json"])
+    if public and DESIGN_FILE in files:
+        _number_annotators(files[DESIGN_FILE])
     if CARD_FILE in files:
         card = _COLUMNS_ROW.sub("", files[CARD_FILE].read_text(encoding="utf-8-sig", errors="replace"))
     else:
@@ -61,7 +70,7 @@ def files_to_share(artifact: Artifact, hub_id: str, scratch: Path, *, public: bo
 
 
 def names_annotators(files: dict[str, Path]) -> bool:
-    return "classifier.json" in files and bool(json.loads(files["classifier.json"].read_bytes()).get("annotators"))
+    return DESIGN_FILE in files and bool(json.loads(files[DESIGN_FILE].read_bytes()).get("annotators"))
 
 
 def _require_whole(artifact: Artifact, files: dict[str, Path]) -> None:

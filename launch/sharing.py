@@ -4,8 +4,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
 
-from causalbert.core.artifacts import MANIFEST, Artifact
+from causalbert.core.artifacts import Artifact
 from causalbert.core.errors import ArtifactError
+from causalbert.core.file_names import MANIFEST
 from causalbert.core.progress import say
 from causalbert.core.workspace import Workspace
 from causalbert.launch.repository import Repository

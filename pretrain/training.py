@@ -5,8 +5,9 @@ from pathlib import Path
 
 import yaml
 
-from causalbert.core.artifacts import MANIFEST, Artifact
+from causalbert.core.artifacts import Artifact
 from causalbert.core.errors import ArtifactError
+from causalbert.core.file_names import MANIFEST
 from causalbert.core.progress import duration, say
 from causalbert.core.staging import staged_folder
 from causalbert.core.training.engine import Engine, require_whole_matrices

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from causalbert.core.artifacts import MANIFEST, Artifact, Input
+from causalbert.core.artifacts import Artifact, Input
 from causalbert.core.encoder.config import EncoderConfig
 from causalbert.core.errors import ArtifactError
+from causalbert.core.file_names import MANIFEST
 from causalbert.core.workspace import Workspace
 from causalbert.tokenizer.loading import Tokenizer
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from causalbert.core.errors import ArtifactError
+from causalbert.core.file_names import CONFIG_FILE
 
 DEFINITION = "tokenizer.json"
 CONFIG = "tokenizer_config.json"
@@ -38,7 +39,7 @@ def separators_between(special_tokens_in_pair: int) -> int:
 
 def read_config(folder: Path) -> dict[str, Any]:
     """A tokenizer's options, from all the places where transformers looks for them."""
-    tokenizer_class = read_json(folder / "config.json").get("tokenizer_class")
+    tokenizer_class = read_json(folder / CONFIG_FILE).get("tokenizer_class")
     config = read_json(folder / "special_tokens_map.json") | read_json(folder / CONFIG)
     return config | {"tokenizer_class": config.get("tokenizer_class") or tokenizer_class or ""}
 

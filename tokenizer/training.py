@@ -7,8 +7,9 @@ from typing import Any
 
 from tokenizers import processors
 
-from causalbert.core.artifacts import MANIFEST, Artifact, Identity
+from causalbert.core.artifacts import Artifact, Identity
 from causalbert.core.errors import SettingsError
+from causalbert.core.file_names import MANIFEST
 from causalbert.core.languages import writing_of
 from causalbert.core.progress import say
 from causalbert.core.workspace import Workspace

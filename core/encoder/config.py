@@ -7,8 +7,7 @@ from typing import Any, Self
 
 from causalbert.core.artifacts import write_json
 from causalbert.core.errors import ArtifactError
-
-CONFIG_FILE = "config.json"
+from causalbert.core.file_names import CONFIG_FILE
 
 
 @dataclass(frozen=True)

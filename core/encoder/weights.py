@@ -13,14 +13,12 @@ from torch import Tensor, nn
 
 from causalbert.core.encoder.config import EncoderConfig
 from causalbert.core.errors import ArtifactError
+from causalbert.core.file_names import EXTRA_FILE, WEIGHTS_FILE
 
 M = TypeVar("M", bound=nn.Module)
 Weights = dict[str, Tensor]
 
 WORDS = "encoder.embeddings.words.weight"
-WEIGHTS_FILE = "model.safetensors"
-EXTRA_FILE = "next_sentence_head.safetensors"
-"""RoBERTa's stock classes have no place for an NSP head, so one that was trained lies beside their weights."""
 
 _ENCODER = {
     "embeddings.words": "embeddings.word_embeddings",

@@ -11,12 +11,12 @@ from typing import Any, Protocol
 from torch import Tensor
 
 from causalbert.core.artifacts import FORMAT_VERSION, write_json
-from causalbert.core.encoder.weights import WEIGHTS_FILE, Weights, read_tensors, write_tensors
+from causalbert.core.encoder.weights import Weights, read_tensors, write_tensors
 from causalbert.core.errors import ArtifactError, SettingsError, TrainingError
+from causalbert.core.file_names import MOMENTS_FILE, PROGRESS_FILE, WEIGHTS_FILE
 from causalbert.core.staging import remove_folder, staged_folder
 from causalbert.core.training.step import State
 
-_MOMENTS_FILE, _PROGRESS_FILE = "optimizer.safetensors", "progress.json"
 _NAME = re.compile(r"step-(\d+)")
 
 
@@ -71,19 +71,19 @@ class Checkpoints:
             shutil.rmtree(left_by_a_kill)
         with staged_folder(self.folder / f"step-{progress.step:07d}") as staging:
             self.format.write(state.weights, staging, progress)
-            write_tensors(state.moments, staging / _MOMENTS_FILE)
+            write_tensors(state.moments, staging / MOMENTS_FILE)
             optimizer = {name: value for name, value in vars(state).items() if name not in ("weights", "moments")}
             saved = {"format_version": FORMAT_VERSION, "progress": asdict(progress), "optimizer": optimizer}
-            write_json(staging / _PROGRESS_FILE, saved)
+            write_json(staging / PROGRESS_FILE, saved)
         for old in self.paths()[:-keep]:
             remove_folder(old)
 
     def load(self, path: Path) -> tuple[State, Progress]:
         try:
-            saved = json.loads((path / _PROGRESS_FILE).read_bytes())
+            saved = json.loads((path / PROGRESS_FILE).read_bytes())
             if saved["format_version"] > FORMAT_VERSION:
                 raise SettingsError(f"{path} has format {saved['format_version']}. Upgrade causalbert to resume it.")
-            state = State(self.format.read(path), read_tensors(path / _MOMENTS_FILE), **saved["optimizer"])
+            state = State(self.format.read(path), read_tensors(path / MOMENTS_FILE), **saved["optimizer"])
             return state, Progress(**saved["progress"])
         except (ArtifactError, OSError, ValueError, KeyError, TypeError) as error:
             raise ArtifactError(

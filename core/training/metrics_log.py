@@ -9,8 +9,7 @@ from pathlib import Path
 from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
 
 from causalbert.core.errors import SettingsError
-
-METRICS_FILE = "metrics.jsonl"
+from causalbert.core.file_names import METRICS_FILE
 
 
 def check_trackers(names: Sequence[str]) -> None:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
 
-from causalbert.core.artifacts import MANIFEST, Input, fingerprint_of, version_of
+from causalbert.core.artifacts import Input, fingerprint_of, version_of
 from causalbert.core.errors import InputError
+from causalbert.core.file_names import MANIFEST
 from causalbert.core.progress import say
 from causalbert.corpus_builders.readers import hub_datasets
 from causalbert.corpus_builders.readers.detection import format_of

@@ -9,7 +9,8 @@ import numpy as np
 
 from causalbert.core.artifacts import write_json
 from causalbert.core.encoder.sequences import Sequences
-from causalbert.core.encoder.weights import WEIGHTS_FILE, Weights, write_tensors
+from causalbert.core.encoder.weights import Weights, write_tensors
+from causalbert.core.file_names import WEIGHTS_FILE
 from causalbert.core.progress import say
 from causalbert.core.staging import staged_folder
 from causalbert.finetune.critical_errors.design import Design

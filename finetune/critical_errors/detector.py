@@ -10,8 +10,9 @@ import numpy as np
 
 from causalbert.core.artifacts import Artifact
 from causalbert.core.encoder.sequences import Sequences
-from causalbert.core.encoder.weights import WEIGHTS_FILE, Weights, read_tensors
+from causalbert.core.encoder.weights import Weights, read_tensors
 from causalbert.core.errors import ArtifactError, SettingsError
+from causalbert.core.file_names import WEIGHTS_FILE
 from causalbert.core.progress import say
 from causalbert.core.rows import Row
 from causalbert.core.tables import read_rows

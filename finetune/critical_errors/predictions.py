@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from causalbert.core.artifacts import Artifact, write_json
+from causalbert.core.file_names import SCORES_FILE
 from causalbert.core.progress import say
 from causalbert.core.rows import FORMULA_SIGNS, Row, shown
 from causalbert.core.staging import staged_file
@@ -57,7 +58,7 @@ def write_dev_results(dev: Sequence[Part], verdicts: Sequence[Verdicts], folder:
     for part, said in zip(dev, verdicts, strict=True):
         write_json_lines(said.rows(part.rows), dev_file(folder, part.pair))
         metrics[part.pair], thresholds[part.pair] = asdict(score(part.labels, said.labels)), said.threshold
-    write_json(folder / "metrics.json", metrics)
+    write_json(folder / SCORES_FILE, metrics)
     return {"metrics": metrics, "thresholds": thresholds, "dev": {part.pair: part.fingerprint for part in dev}}
 
 

@@ -11,10 +11,11 @@ import torch
 from scipy.special import expit, softmax
 from torch import Tensor, nn
 
-from causalbert.core.encoder.config import CONFIG_FILE, EncoderConfig
+from causalbert.core.encoder.config import EncoderConfig
 from causalbert.core.encoder.packing import Packed
 from causalbert.core.encoder.weights import read_stock, read_tensors, weight_files
 from causalbert.core.errors import ArtifactError
+from causalbert.core.file_names import CONFIG_FILE
 from causalbert.core.training.settings import Precision
 from causalbert.finetune.critical_errors.encoding import framed
 from causalbert.finetune.critical_errors.model import classifier_of

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
-from causalbert.core.artifacts import MANIFEST
+from causalbert.core.file_names import MANIFEST, METRICS_FILE
 from causalbert.finetune.outcome import Arm
 from causalbert.finetune.report.blocks import Block, Chart, Charts, Line
 from causalbert.finetune.report.findings import Findings
@@ -66,6 +66,6 @@ def _pretraining_log(checkpoint: Checkpoint) -> Log:
 
 
 def _log(folder: Path) -> Log:
-    path = folder / "metrics.jsonl"
+    path = folder / METRICS_FILE
     # A live run may be in the middle of its last line.
     return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]] if path.exists() else []

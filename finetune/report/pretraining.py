@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from causalbert.core.artifacts import MANIFEST, Artifact
+from causalbert.core.artifacts import Artifact
+from causalbert.core.file_names import MANIFEST
 from causalbert.finetune.report.wording import short
 from causalbert.tokenizer.checkpoint import Checkpoint
 
