@@ -4,6 +4,8 @@
     python benchmarks/corpus_speed.py --scale    # instead: one and ten times the English text
 
 A build is a fresh process with an empty cache, start-up included. A megabyte is 10^6 bytes of text as UTF-8.
+--data is a folder with text/{en,ja}-{web,wiki}.jsonl.zst, a task to keep out in candidates/storylines/, and in formats/
+one small file for each reader to time, whose name starts with "ja" if it is Japanese.
 """
 
 import argparse
@@ -155,7 +157,7 @@ def time_scale(data: Path, scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared" / "data")
+    parser.add_argument("--data", type=Path, default=Path("data"))
     parser.add_argument("--scale", action="store_true")
     parser.add_argument("--plain", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()

@@ -37,7 +37,9 @@ def stock_loss(model: BertForPreTraining, batch: Batch) -> Tensor:
 
 
 def loss_at_masked_positions(model: BertForPreTraining, batch: Batch) -> Tensor:
-    encoded = model.bert(**{name: batch[name] for name in ("input_ids", "token_type_ids", "attention_mask")})
+    encoded = model.bert(
+        **{name: batch[name] for name in ("input_ids", "token_type_ids", "attention_mask") if name in batch}
+    )
     words, order = model.cls(encoded.last_hidden_state.flatten(0, 1)[batch["masked"]], encoded.pooler_output)
     labels = batch["labels"].flatten()[batch["masked"]]
     return F.cross_entropy(words.float(), labels) + F.cross_entropy(order.float(), batch["next_sentence_label"])
@@ -58,6 +60,9 @@ def time_peer(trial: Trial, *, compiled: bool, tuned: bool) -> Timing:
     sequences = [batch for batch, _ in one_round(plan)]
     multiple = (trial.workload.padding_multiple or plan.batches.lengths.long) if compiled else 1
     batches = [padded(batch, multiple) for batch in sequences]
+    if all(batch["attention_mask"].all() for batch in batches):
+        # Under torch.compile, even a mask of ones would rule out flash attention.
+        batches = [{name: one for name, one in batch.items() if name != "attention_mask"} for batch in batches]
     batches = with_masked_positions(batches) if tuned else batches
     batches = [{name: tensor.to(device) for name, tensor in batch.items()} for batch in batches]
     loss_of: Callable[[Batch], Tensor] = partial(loss_at_masked_positions if tuned else stock_loss, model)

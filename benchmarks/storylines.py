@@ -51,7 +51,7 @@ def run(arguments, method, keep, tuning):
         name=keep, workspace=arguments.workspace, checkpoints=arguments.checkpoint, data=data, **tuning
     )
     checkpoint = Checkpoint.open(Workspace(arguments.workspace), arguments.checkpoint)
-    entry = Entry(checkpoint.input.name, [checkpoint], method, None)
+    entry = Entry(checkpoint.input.name, checkpoint, method, None)
     return run_entries(settings, Splits.read(data, []), [entry], Processes())
 
 

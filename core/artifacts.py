@@ -15,7 +15,6 @@ from causalbert.core.file_names import MANIFEST
 from causalbert.core.staging import staged_file
 
 FORMAT_VERSION = 1
-MANIFEST = contents.MANIFEST
 
 _SAMPLED_BYTES = 4096
 _PACKAGES = ("causalbert", "torch", "transformers", "tokenizers", "accelerate", "datatrove", "pyarrow", "numpy")

@@ -15,6 +15,12 @@ Card = Callable[[Artifact], str]
 LOCATION = "PATH_OR_HUB_ID"
 """Stands in a card's snippet for where the artifact is. Pushing it puts the hub id there."""
 
+CORPUS_METADATA = {
+    "task_categories": ["fill-mask"],
+    # Without this, `datasets` may take the manifest for data.
+    "configs": [{"config_name": "default", "data_files": [{"split": "train", "path": "*.parquet"}]}],
+}
+
 SAMPLE_NOTICE = (
     "Made from the bundled sample, which is model-written and model-labelled. Its figures show the mechanics only."
 )
@@ -40,6 +46,12 @@ def lineage_table(lineage: Iterable[Mapping[str, Any]]) -> str:
     """Of a model that we did not make, only the name is known."""
     rows = ([run["name"], run.get("corpora", "unknown"), run.get("steps", "unknown")] for run in lineage)
     return table(["Model", "Corpora", "Steps"], rows)
+
+
+def dev_notice(classifier: Artifact) -> str:
+    """Empty where dev chose nothing."""
+    chosen = " and the ".join(classifier.counts["chosen_on_dev"])
+    return chosen and f"Dev chose the {chosen}, which flatters its scores."
 
 
 def write_card(artifact: Artifact, describe: Card) -> None:

@@ -7,12 +7,12 @@ from itertools import accumulate, product
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import yaml
 from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from causalbert.core.errors import InputError
+from causalbert.core.errors import InputError, SettingsError
 from causalbert.core.settings import Fraction
+from causalbert.core.yaml_files import parse_yaml
 
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _TERM = re.compile(r"(?P<before>\^?[^][()^]*?)(?:\[(?P<clue>[^][()^]+)\](?P<after>[^][()^]*))?")
@@ -113,10 +113,8 @@ def shipped_clues(language: str) -> Path:
 
 def _read_clue_list(path: Path) -> ClueList:
     try:
-        with path.open("rb") as file:
-            # The base loader keeps words such as "on" and "no" as text.
-            return ClueList.model_validate(yaml.load(file, yaml.BaseLoader))
-    except (OSError, yaml.YAMLError) as error:
+        return ClueList.model_validate(parse_yaml(path.read_bytes(), path.name))
+    except (OSError, SettingsError) as error:
         raise InputError(f"Cannot read clues from {path}: {error}") from None
     except ValidationError as error:
         problem = error.errors()[0]

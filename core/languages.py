@@ -1,5 +1,6 @@
 """What differs between languages. A new one is a row of `LANGUAGES`."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -10,6 +11,8 @@ from causalbert.core.errors import SettingsError
 class Writing:
     space: str
     """What stands between words and between sentences."""
+    full_stops: str = ""
+    """The marks that end a sentence, besides . ! and ?."""
     sentence_pattern: str | None = None
     """Matches one sentence. Where it is None, sentencex finds the boundaries."""
     missed_boundary: str | None = None
@@ -44,6 +47,7 @@ LANGUAGES: dict[str, Writing] = {
     # The identifier takes Japanese that is rich in kanji for Chinese, which the test for kana has ruled out.
     "ja": Writing(
         space="",
+        full_stops="。．｡！？",
         sentence_pattern=_JAPANESE_SENTENCE,
         letters="[ぁ-ヿｦ-ﾟ]+",
         least_letter_share=0.05,
@@ -55,6 +59,11 @@ if TYPE_CHECKING:
     Language = str
 else:
     Language = Literal[*LANGUAGES]
+
+
+def full_stops() -> str:
+    """Those of all the languages, to stand in a pattern's brackets."""
+    return re.escape("".join(writing.full_stops for writing in LANGUAGES.values()))
 
 
 def writing_of(language: str) -> Writing:

@@ -17,6 +17,8 @@ from causalbert.core.errors import ArtifactError
 SCHEMA = pa.schema([("id", pa.string()), ("source", pa.string()), ("sentences", pa.list_(pa.string()))])
 """The columns that every corpus has. A kind may add its own."""
 
+PASSAGE_SENTENCES = 7
+
 
 def page_group(page: int) -> str:
     """The `group` of the candidates that are exported from rows with this `page`."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.lang import detect_fast
 
-from causalbert.core.languages import LANGUAGES
+from causalbert.core.languages import LANGUAGES, full_stops
 from causalbert.corpus_builders.readers.records import Markup, Page
 from causalbert.corpus_builders.repairs import holds_markup, repaired
 from causalbert.corpus_builders.sentences import split_sentences
@@ -26,9 +26,9 @@ _CRAWLED = ("html", "crawl")
 _TAG = re.compile(r"<(/?)([a-z][a-z0-9]*)")
 _NEVER_NESTED = frozenset({"br", "hr", "img", "input", "link", "meta", "wbr", "p", "li", "td", "th", "tr", "option"})
 _BROKEN_LINE = re.compile(r"\n(?<=[^\n]{40}[a-z,]\n)(?=[a-z])")
-_WRAPPED_LINE = re.compile(r"""\n(?<=[^\n]{30}[^\n.!?。．｡！？…:"”」]\n)(?=[^\n])""")
+_WRAPPED_LINE = re.compile(rf"""\n(?<=[^\n]{{30}}[^\n.!?{full_stops()}…:"”」]\n)(?=[^\n])""")
 _FOOTNOTE = re.compile(r"\[(?:\d{1,3}|[a-z]|citation needed|注釈? ?\d+|要出典)\]")
-_HOLDS_SENTENCE = re.compile(r"""[.!?]["'”’)]*(?:\s|$)|[。．｡！？]""")
+_HOLDS_SENTENCE = re.compile(rf"""[.!?]["'”’)]*(?:\s|$)|[{full_stops()}]""")
 _BOILERPLATE = re.compile(
     r"enable javascript|javascript (?:is |must |を有効)|(?:site|we) uses? cookies|cookie policy"
     r"|(?:our|the) (?:privacy policy|terms of use)|all rights reserved|lorem ipsum|©|^[↑^]"

@@ -76,11 +76,10 @@ def _held_out_files(path: Path) -> list[Path]:
         raise InputError(f"--decontaminate: there is no folder or file {path}.")
     if path.is_file():
         return [path]
-    files = [
-        file
-        for file in sorted(path.iterdir())
-        if file.name.lower().startswith(("dev", "test")) and file.suffix.lower() in TABLE_SUFFIXES
-    ]
+    tables = [file for file in sorted(path.iterdir()) if file.suffix.lower() in TABLE_SUFFIXES]
+    has_dev = any(file.name.lower().startswith("dev") for file in tables)
+    # Without a dev file, fine-tuning splits its dev part from train.
+    files = [file for file in tables if file.name.lower().startswith(("dev" if has_dev else "train", "test"))]
     if not files:
         raise InputError(f"--decontaminate: {path} has no dev* or test* file ending in {', '.join(TABLE_SUFFIXES)}.")
     return files

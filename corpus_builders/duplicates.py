@@ -49,7 +49,7 @@ def _repeats(
 def _as_chunks(corpus: Artifact) -> list[Chunk]:
     paths = shard_paths(corpus)
     if any("page" not in pq.read_schema(path).names for path in paths):
-        raise ArtifactError(f"{corpus.path} does not record its pages, so it cannot be excluded. Rebuild it.")
+        raise ArtifactError(f"{corpus.path} does not record its pages, so it cannot be excluded. `corpus build` does.")
     return [Chunk(path.absolute(), pq.read_metadata(path).num_rows, 0) for path in paths]
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 
 from causalbert.core.folding import fold
+from causalbert.core.shards import PASSAGE_SENTENCES
 from causalbert.corpus_builders.chunks import PAGE_SCHEMA, digest
 
-PASSAGE_SENTENCES = 7
 _LEAST_PAIR_SCORE, _LEAST_PAIR_CERTAINTY = 0.7, 0.3
 """A passage needs only a causal clue. A pair is nothing but its two spans, so more is asked of it."""
 

@@ -27,8 +27,10 @@ def report_annotators(settings: AnnotatorsSettings) -> Agreement:
 
 def _learned(reference: str, settings: AnnotatorsSettings, examples: list[Labelled]) -> dict[str, float]:
     # Imported here, because torch takes seconds.
+    from causalbert.core.training.cpu import keep_freed_memory
     from causalbert.finetune.classifier import Classifier
 
+    keep_freed_memory()
     classifier = Classifier.from_pretrained(reference, workspace=settings.workspace, background=settings.background)
     if not (learned := classifier.unreliability(example.candidate for example in examples)):
         able = ", ".join(name for name, method in METHODS.items() if method.learns_unreliability)

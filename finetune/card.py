@@ -1,7 +1,7 @@
 """The model card of a classifier."""
 
 from causalbert.core.artifacts import Artifact
-from causalbert.core.cards import LOCATION, card, escaped, lineage_table, table
+from causalbert.core.cards import LOCATION, card, dev_notice, escaped, lineage_table, table
 from causalbert.finetune.metrics import HEADINGS
 
 _USAGE = """```python
@@ -38,8 +38,8 @@ def classifier_card(classifier: Artifact) -> str:
             "To retrieve it in the same way, give that corpus to `from_pretrained` as `background`, and leave the "
             "field out."
         )
-    if chosen := " and ".join(counts["chosen_on_dev"]):
-        sections["Results"] += f"\n\nDev chose the {chosen}, which flatters its scores."
+    if notice := dev_notice(classifier):
+        sections["Results"] += f"\n\n{notice}"
     if counts["search"]:
         sections["Search"] = table(
             ["Epochs", "Learning rate", "Loss weights", "Average precision"],

@@ -12,15 +12,15 @@ from torch import Tensor
 from causalbert.core.encoder.packing import Packed
 from causalbert.core.encoder.sequences import Sequences
 from causalbert.core.encoder.weights import Weights, read_tensors, write_tensors
-from causalbert.core.errors import ArtifactError, InputError
+from causalbert.core.errors import ArtifactError
 from causalbert.core.file_names import WEIGHTS_FILE
-from causalbert.core.rows import Row
 from causalbert.core.training.settings import Precision
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.candidates import Candidate
 from causalbert.finetune.causality.building import model_of
 from causalbert.finetune.causality.methods import METHODS
 from causalbert.finetune.design import Design
+from causalbert.finetune.given_rows import given_rows
 from causalbert.finetune.inference import Inference
 from causalbert.finetune.inputs import Inputs
 from causalbert.finetune.knowledge import Knowledge
@@ -64,9 +64,7 @@ class Classifier:
 
     def predict(self, candidates: Iterable[Mapping[str, Any]]) -> list[Prediction]:
         """For candidates such as `{"text": "Rain led to floods.", "cause": "Rain", "effect": [12, 18]}`."""
-        if isinstance(candidates, Mapping | str):
-            raise InputError("predict takes a list of candidates. Put a single one in brackets.")
-        rows = (Row(_plain(values), f"Candidate {number}") for number, values in enumerate(candidates, 1))
+        rows = given_rows(candidates, "candidate")
         return list(self.stream(Candidate.of(row, number) for number, row in enumerate(rows, 1)))
 
     def stream(self, candidates: Iterable[Candidate]) -> Iterator[Prediction]:
@@ -114,15 +112,6 @@ def save_classifier(inputs: Inputs, weights: Weights, folder: Path) -> None:
     inputs.design.write(folder)
     write_tensors({name: weight.cpu() for name, weight in weights.items()}, folder / WEIGHTS_FILE)
     inputs.tokenizer.save(folder, inputs.design.max_length)
-
-
-def _plain(value: Any) -> Any:
-    """Rows from pandas and datasets hold NumPy's arrays and numbers."""
-    if isinstance(value, Mapping):
-        return {name: _plain(one) for name, one in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(one) for one in value]
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def _chunks(candidates: Iterable[Candidate]) -> Iterator[list[Candidate]]:

@@ -21,7 +21,7 @@ from causalbert.finetune.prediction import predictions_file
 from causalbert.finetune.report.command import reproducing_command
 from causalbert.finetune.report.report import Report
 from causalbert.finetune.settings import CompareSettings, FinetuneSettings, TuningSettings
-from causalbert.finetune.splits import Splits
+from causalbert.finetune.splits import Splits, leaks_of
 from causalbert.finetune.task import Task
 from causalbert.finetune.training import read_splits, run_task
 from causalbert.tokenizer.checkpoint import Checkpoint
@@ -32,8 +32,7 @@ class Entry:
     """A row of the table, before it has run."""
 
     label: str
-    checkpoints: Sequence[Checkpoint]
-    """Several, where pre-training was repeated over seeds."""
+    checkpoint: Checkpoint
     method: str
     knowledge: Knowledge | None
     shared_length: int | None = None
@@ -53,13 +52,12 @@ def compare(settings: CompareSettings) -> Report:
     identity = Identity("report", settings.recorded() | {"method_defaults": defaults}, inputs)
     workspace.reusable(workspace.folder("report", settings.name), identity, overwrite=settings.overwrite)
 
-    methods = [(method, None if settings.background_for else knowledge) for method in dict.fromkeys(settings.methods)]
-    methods += [(method, knowledge) for method in dict.fromkeys(settings.background_for)]
+    methods = [(method, knowledge if background else None) for method, background in settings.rows]
     lengths = {one.longest_trained for one in checkpoints.values()}
     if len(lengths) > 1 and not settings.max_length:
         say(f"Every checkpoint reads up to {min(lengths)} tokens, the most that all of them were trained on.")
     entries = [
-        Entry(label, [one], *method, min(lengths)) for (label, one), method in product(checkpoints.items(), methods)
+        Entry(label, one, *method, min(lengths)) for (label, one), method in product(checkpoints.items(), methods)
     ]
     processes = Processes()
     outcome = run_entries(settings, splits, entries, processes)
@@ -72,7 +70,7 @@ def compare(settings: CompareSettings) -> Report:
 def run_entries(settings: CompareSettings, splits: Splits, entries: Sequence[Entry], processes: Processes) -> Outcome:
     """Trains or reuses every classifier. The entries stand in for the settings' checkpoints, methods and background."""
     workspace = Workspace(settings.workspace)
-    folds = splits.cross_validation(settings.folds) if settings.folds else [splits]
+    folds = splits.cross_validation(settings.folds)
     planned = [tasks_of(settings, entry, folds) for entry in entries]
     for task in (task for runs in planned for run in runs for task in run):
         folder = workspace.folder("classifier", task.settings.name)
@@ -93,6 +91,7 @@ def run_entries(settings: CompareSettings, splits: Splits, entries: Sequence[Ent
         labels=np.array(gold_labels(examples, settings.score_field)),
         arms=arms,
         sample=any(one.sample for arm in arms for run in arm.runs for one in run.classifiers),
+        leaks=leaks_of(folds),
     )
 
 
@@ -106,17 +105,19 @@ def classifier_names(settings: CompareSettings, label: str, method: str, *, back
 
 def tasks_of(settings: CompareSettings, entry: Entry, folds: Sequence[Splits]) -> list[list[Task]]:
     """For each of an entry's runs, a task for each fold."""
-    shared, runs = settings.model_dump(include=set(TuningSettings.model_fields)), []
-    for checkpoint in entry.checkpoints:
-        label = checkpoint.input.name if entry.checkpoints[1:] else entry.label
-        own: dict[str, object] = {"name": settings.name, "checkpoint": label, "method": entry.method}
-        if not settings.max_length and entry.shared_length and entry.shared_length < checkpoint.longest_trained:
-            own["max_length"] = entry.shared_length
-        first = FinetuneSettings.parse(shared, own)
-        checked = [Task.of(first, checkpoint, fold, entry.knowledge) for fold in folds]
-        for seed, names in classifier_names(settings, label, entry.method, background=bool(entry.knowledge)).items():
-            runs.append([task.with_settings(name=name, seed=seed) for task, name in zip(checked, names, strict=True)])
-    return runs
+    own: dict[str, object] = {"name": settings.name, "checkpoint": entry.label, "method": entry.method}
+    if not settings.max_length and entry.shared_length and entry.shared_length < entry.checkpoint.longest_trained:
+        own["max_length"] = entry.shared_length
+    shared = settings.model_dump(include=set(TuningSettings.model_fields))
+    if not METHODS[entry.method].has_loss_weights:
+        shared["loss_weights"] = None
+    checked = [Task.of(FinetuneSettings.parse(shared, own), entry.checkpoint, fold, entry.knowledge) for fold in folds]
+    return [
+        [task.with_settings(name=name, seed=seed) for task, name in zip(checked, names, strict=True)]
+        for seed, names in classifier_names(
+            settings, entry.label, entry.method, background=bool(entry.knowledge)
+        ).items()
+    ]
 
 
 def _run(tasks: Sequence[Task], classifiers: list[Artifact]) -> Run:

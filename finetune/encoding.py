@@ -93,9 +93,10 @@ class CandidateEncoder:
 
     def _joined(self, row: Integers, fragments: Sequence[Integers]) -> Integers:
         """The background has only the room that the candidate leaves."""
-        if not fragments or row.shape[1] + 2 > self.max_length:
+        doubled = [row[:, -1:]] * (self.tokenizer.separators_between - 1)
+        if not fragments or row.shape[1] + len(doubled) + 2 > self.max_length:
             return row
-        joined = np.concatenate([row, *fragments], axis=1)[:, : self.max_length]
+        joined = np.concatenate([row, *doubled, *fragments], axis=1)[:, : self.max_length]
         joined[0, -1], joined[3, -1] = self.tokenizer.sep_id, 0
         return joined
 

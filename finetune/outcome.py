@@ -1,5 +1,6 @@
 """What a comparison found: every run's answer for every candidate. Statistics and reports are made from this."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,3 +49,5 @@ class Outcome:
     """[candidates], in the order of `examples`, as are the runs' arrays."""
     arms: list[Arm]
     sample: bool
+    leaks: Sequence[str] = ()
+    """Sentences on what training has seen of `examples`."""

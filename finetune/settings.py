@@ -80,6 +80,12 @@ class FinetuneSettings(TuningSettings):
     method: MethodName = "ru"
     """ru is the paper's best, and needs three annotators. crowd is ours, and serves any data."""
 
+    @model_validator(mode="after")
+    def _check_loss_weights(self) -> Self:
+        if self.loss_weights and not METHODS[self.method].has_loss_weights:
+            raise SettingsError(f"--loss-weights has no effect on the method {self.method}.")
+        return self
+
 
 class CompareSettings(TuningSettings):
     name: Name
@@ -102,6 +108,12 @@ class CompareSettings(TuningSettings):
         if self.background_for and not self.background:
             raise SettingsError("--background-for needs a corpus. Add --background CORPUS.")
         return self
+
+    @property
+    def rows(self) -> list[tuple[str, str | None]]:
+        """The method and the background of each of a checkpoint's rows."""
+        rows = [(method, None if self.background_for else self.background) for method in self.methods]
+        return list(dict.fromkeys(rows + [(method, self.background) for method in self.background_for]))
 
 
 class InferenceSettings(ColumnSettings):

@@ -81,8 +81,10 @@ class Splits:
             for fold in range(count)
         ]
 
-    def cross_validation(self, count: int) -> list[Self]:
+    def cross_validation(self, count: int | None) -> list[Self]:
         """Each fold as a test part. Its dev part comes from outside it, so that nothing is chosen on the fold."""
+        if not count:
+            return [self]
         splits = []
         for number, (outside, fold) in enumerate(self.folds(count), 1):
             train, dev = _split_off_dev(outside, f"What is outside fold {number}")
@@ -163,18 +165,32 @@ def _repeats(name: str, part: list[Labelled]) -> list[str]:
     ]
 
 
+def leaks_of(folds: Sequence[Splits]) -> list[str]:
+    """What training has seen of the reported candidates. It names no file, since a report is for sharing."""
+    parts, counts = [fold.scored[fold.reported_part] for fold in folds], Counter[str]()
+    for fold, part in zip(folds, parts, strict=True):
+        counts.update({how: len(found) for how, found in _seen_before(fold.train, part).items()})
+    return [_leak(count, sum(map(len, parts)), "scored", how, "train") for how, count in counts.items() if count]
+
+
 def _overlaps(seen_name: str, seen: list[Labelled], name: str, part: list[Labelled]) -> list[str]:
+    return [
+        f"Warning: {_leak(len(found), len(part), name, how, seen_name)} The first is at {found[0].candidate.row.where}."
+        for how, found in _seen_before(seen, part).items()
+        if found
+    ]
+
+
+def _seen_before(seen: list[Labelled], part: list[Labelled]) -> dict[str, list[Labelled]]:
     contents, groups = {one.candidate.content for one in seen}, {one.group for one in seen} - {None}
     texts = set(map(folding.fold, {one.candidate.text for one in seen}))
     others = [one for one in part if one.candidate.content not in contents]
-    leaks = {
+    return {
         "are": [one for one in part if one.candidate.content in contents],
         "have a text that is": [one for one in others if folding.fold(one.candidate.text) in texts],
         "have a group that is": [one for one in part if one.group in groups],
     }
-    return [
-        f"Warning: {len(found):,} of {len(part):,} {name} candidates {how} also in {seen_name}, "
-        f"which flatters the scores. The first is at {found[0].candidate.row.where}."
-        for how, found in leaks.items()
-        if found
-    ]
+
+
+def _leak(count: int, total: int, name: str, how: str, seen_name: str) -> str:
+    return f"{count:,} of {total:,} {name} candidates {how} also in {seen_name}, which flatters the scores."

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from causalbert.core.artifacts import Artifact, write_json
+from causalbert.core.cards import dev_notice
 from causalbert.core.encoder.weights import Weights
 from causalbert.core.file_names import SCORES_FILE
 from causalbert.core.progress import say
@@ -63,9 +64,9 @@ def run_task(task: Task, processes: Processes) -> Artifact:
     classifier = produce_classifier(task.settings.name, task.identity, task.settings, processes, train, classifier_card)
     for part, scores in classifier.counts["metrics"].items():
         say(f"  {part}: {Scores(**scores)}")
-    if chosen := " and ".join(classifier.counts["chosen_on_dev"]):
+    if notice := dev_notice(classifier):
         threshold = classifier.counts["threshold"]
-        say(f"  Dev chose the {chosen}, which flatters its scores. The threshold is {threshold:.3g}.")
+        say(f"  {notice} The threshold is {threshold:.3g}.")
     return classifier
 
 

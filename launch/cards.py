@@ -1,7 +1,7 @@
 """The cards of tokenizers and corpora. Models and classifiers get theirs when they are trained."""
 
 from causalbert.core.artifacts import Artifact
-from causalbert.core.cards import LOCATION, card, escaped, table
+from causalbert.core.cards import CORPUS_METADATA, LOCATION, card, escaped, table
 
 _TOKENIZER_USAGE = f"""```python
 from transformers import AutoTokenizer
@@ -71,10 +71,4 @@ def corpus_card(corpus: Artifact) -> str:
         "Left out": table(["Reason", "Count"], dropped.items()) if dropped else "Nothing.",
         "Limits": limits,
     }
-    metadata = {
-        "language": [settings["language"]],
-        "task_categories": ["fill-mask"],
-        # Without this, `datasets` may take the manifest for data.
-        "configs": [{"config_name": "default", "data_files": [{"split": "train", "path": "*.parquet"}]}],
-    }
-    return card(corpus, metadata, summary, sections)
+    return card(corpus, {"language": [settings["language"]], **CORPUS_METADATA}, summary, sections)

@@ -49,7 +49,7 @@ COMMANDS = {
         "corpus_builders.exporting:export_corpus",
     ),
     "recognizer tag": Command(
-        "Mark causes and effects in a JSON Lines file.",
+        "Mark causes and effects in a .jsonl, .csv or .tsv file.",
         "corpus_builders.recognizer.settings:TagSettings",
         "corpus_builders.recognizer.tagging:tag_file",
     ),

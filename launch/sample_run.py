@@ -8,18 +8,12 @@ from causalbert.core.cards import SAMPLE_NOTICE
 from causalbert.core.file_names import MANIFEST
 from causalbert.core.progress import say
 from causalbert.core.workspace import Workspace
+from causalbert.core.yaml_files import read_yaml
 from causalbert.pretrain.settings import PretrainSettings
 from causalbert.pretrain.training import pretrain
 
 SAMPLE = Path(__file__).parent / "sample"
-
-CORPORA: dict[str, dict[str, Any]] = {
-    "causal": {"kind": "causal", "source": "web.jsonl"},
-    "pairs": {"kind": "pairs", "source": "web.jsonl"},
-    "wiki": {"kind": "wiki", "source": "wiki.jsonl", "match": "causal"},
-    "web": {"kind": "web", "source": "web.jsonl", "match": "causal"},
-    "more-web": {"kind": "web", "source": "web.jsonl", "match": "pairs", "exclude": ["web"]},
-}
+_DEMO = Path(__file__).parent / "recipes" / "demo.yaml"
 
 
 def pretrain_or_try_sample(settings: PretrainSettings) -> Artifact | None:
@@ -45,11 +39,12 @@ def build_sample_corpora(sample: Workspace) -> None:
     from causalbert.corpus_builders.build import build_corpus
     from causalbert.corpus_builders.settings import BuildSettings
 
-    shared = {"workspace": sample.root, "language": "en", "workers": 1, "overwrite": True}
-    for name, recipe in CORPORA.items():
-        paths = {"source": [str(SAMPLE / recipe["source"])], "decontaminate": [str(SAMPLE / "candidates")]}
-        build_corpus(BuildSettings.parse(shared, recipe, paths, {"name": name}))
+    demo = read_yaml(_DEMO)
+    shared = {"workspace": sample.root, "overwrite": True, "decontaminate": [str(SAMPLE / "candidates")]}
+    for name, recipe in demo["corpora"].items():
+        source = SAMPLE / Path(demo["sources"][recipe["source"]]).name
+        build_corpus(BuildSettings.parse(demo["building"], shared, recipe, {"name": name, "source": [str(source)]}))
 
 
 def _means_sample(name: str) -> bool:
-    return name in CORPORA and not (Path(name) / MANIFEST).exists()
+    return name in read_yaml(_DEMO)["corpora"] and not (Path(name) / MANIFEST).exists()

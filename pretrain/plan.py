@@ -5,7 +5,7 @@ from pathlib import PurePath
 from typing import Any, Self
 
 from causalbert.core.artifacts import Artifact, Identity, Input
-from causalbert.core.encoder.config import EncoderConfig
+from causalbert.core.encoder.config import BERT_POSITIONS, EncoderConfig
 from causalbert.core.errors import InputError, SettingsError
 from causalbert.core.workspace import Workspace
 from causalbert.pretrain.batches import Batches, Lengths
@@ -51,7 +51,7 @@ class Plan:
         workspace.folder("run", name)
 
         tokenizer_source, tokenizer = _choose_tokenizer(asked, workspace, corpora, parent)
-        settings = _with_defaults(asked, name, parent)
+        settings = with_defaults(asked, name, parent.config.max_length if parent else None)
         plan = cls(
             name=name,
             settings=settings,
@@ -139,17 +139,17 @@ def _choose_tokenizer(
     return found, tokenizer
 
 
-def _with_defaults(asked: PretrainSettings, name: str, parent: Checkpoint | None) -> PretrainSettings:
-    limit = parent.config.max_length if parent else None
+def with_defaults(asked: PretrainSettings, name: str, limit: int | None) -> PretrainSettings:
+    """`limit` is the positions of the checkpoint that the run continues, if it does."""
     if limit and asked.max_length and asked.max_length > limit:
         raise SettingsError(
             f"--max-length {asked.max_length} exceeds the checkpoint's {limit} positions. Use {limit} or fewer."
         )
-    size = None if parent else asked.size or "base"
+    size = None if limit else asked.size or "base"
     defaults = {
         "name": name,
         "size": size,
-        "max_length": min(512, limit or 512),
+        "max_length": min(BERT_POSITIONS, limit or BERT_POSITIONS),
         **RECIPES[asked.recipe].defaults(size),
     }
     if (asked.optimizer or defaults["optimizer"]) == "muon":
@@ -157,6 +157,12 @@ def _with_defaults(asked: PretrainSettings, name: str, parent: Checkpoint | None
     if asked.minutes:
         del defaults["steps"]
     return asked.model_copy(update={key: value for key, value in defaults.items() if getattr(asked, key) is None})
+
+
+def lengths_of(settings: PretrainSettings) -> Lengths:
+    assert settings.max_length, "defaults are filled in first"
+    short = min(settings.short_length, settings.max_length)
+    return Lengths(short=short, long=settings.max_length, short_fraction=settings.short_fraction)
 
 
 def _architecture(settings: PretrainSettings, tokenizer: Tokenizer, parent: Checkpoint | None) -> EncoderConfig:
@@ -173,7 +179,7 @@ def _architecture(settings: PretrainSettings, tokenizer: Tokenizer, parent: Chec
         num_hidden_layers=layers,
         num_attention_heads=width // 64,
         intermediate_size=4 * width,
-        max_position_embeddings=max(512, settings.max_length),
+        max_position_embeddings=max(BERT_POSITIONS, settings.max_length),
     )
 
 
@@ -184,16 +190,16 @@ def _batches(
     tokenizer: Tokenizer,
     parent: Checkpoint | None,
 ) -> Batches:
-    assert settings.max_length and settings.batch_size and settings.mask_rate
+    assert settings.batch_size and settings.mask_rate
     caches = [TokenCache.of(corpus, tokenizer, workspace, words=settings.whole_word_masking) for corpus in corpora]
     split = [Corpus(cache, tokenizer, next_sentence=not settings.mlm_only) for cache in caches]
-    short = min(settings.short_length, settings.max_length)
-    weights = settings.weights or [corpus.survey(short)[0] for corpus in split]
+    lengths = lengths_of(settings)
+    weights = settings.weights or [corpus.survey(lengths.short)[0] for corpus in split]
     return Batches(
         corpora=split,
         shares=[weight / sum(weights) for weight in weights],
         size=settings.batch_size,
-        lengths=Lengths(short=short, long=settings.max_length, short_fraction=settings.short_fraction),
+        lengths=lengths,
         masking=Masking(tokenizer, settings.mask_rate),
         # A child run must not replay its parent's batches.
         seed=(settings.seed, len(parent.lineage) if parent else 0),

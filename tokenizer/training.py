@@ -8,6 +8,7 @@ from typing import Any
 from tokenizers import processors
 
 from causalbert.core.artifacts import Artifact, Identity
+from causalbert.core.encoder.config import BERT_POSITIONS
 from causalbert.core.errors import SettingsError
 from causalbert.core.file_names import MANIFEST
 from causalbert.core.languages import writing_of
@@ -23,7 +24,6 @@ from causalbert.tokenizer.unigram import learn_unigram
 from causalbert.tokenizer.wordpiece import learn_wordpiece
 
 _LEARNERS = {"wordpiece": learn_wordpiece, "unigram": learn_unigram}
-_BERT_POSITIONS = 512
 _REPORT_SENTENCES = 10_000
 
 
@@ -87,11 +87,10 @@ def _train(workspace: Workspace, corpora: Sequence[Artifact], settings: Tokenize
         learned = _LEARNERS[kind](sentences, settings.vocab_size, cased=settings.cased, unspaced=unspaced)
         with_id = {role: (token, token_id) for token_id, (role, token) in enumerate(BERT_TOKENS.items())}
         learned.post_processor = processors.BertProcessing(with_id["sep_token"], with_id["cls_token"])
-        Tokenizer(RustBackend(learned, BERT_TOKENS)).save(folder, _BERT_POSITIONS)
+        Tokenizer(RustBackend(learned, BERT_TOKENS)).save(folder, BERT_POSITIONS)
         tokenizer = Tokenizer.load(folder)
         return {
             "vocab_size": tokenizer.size,
-            "tokenizer_fingerprint": tokenizer.fingerprint,
             "sentences": len(sentences),
             "corpora": [_fit(tokenizer, corpus, settings.seed) for corpus in corpora],
         }

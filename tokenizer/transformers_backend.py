@@ -1,6 +1,5 @@
 """Tokenizers without a `tokenizer.json`, such as `BertJapaneseTokenizer`. Importing this loads transformers."""
 
-import hashlib
 import inspect
 import re
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,7 @@ from typing import Any
 
 from transformers import AutoTokenizer
 
-from causalbert.core.artifacts import fingerprint_of
+from causalbert.core.artifacts import fingerprint_of, sha256_of
 from causalbert.core.errors import ArtifactError
 from causalbert.tokenizer import files
 from causalbert.tokenizer.alignment import align
@@ -103,4 +102,4 @@ def _hashes(tokenizer: Any) -> list[str]:
     """Merge lists and piece scores decide ids too, and each class keeps them in files of its own."""
     with TemporaryDirectory() as folder:
         tokenizer.save_vocabulary(folder)
-        return [hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(Path(folder).iterdir())]
+        return list(map(sha256_of, sorted(Path(folder).iterdir())))

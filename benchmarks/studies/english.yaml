@@ -27,5 +27,5 @@ contrasts: [[causal, wiki], [causal, web], [web+pair, web+web]]
 
 finetuning: {seeds: 3, learning-rate: 3.0e-4, examples: false}
 tasks:
-  storylines-panels: {data: data/candidates/storylines-panels, methods: ru}
+  storylines-panels: {data: data/candidates/storylines-panels, methods: ru, also: [{checkpoints: causal, background: causal}]}
   cnc: {data: data/candidates/cnc, methods: vanilla}

@@ -9,6 +9,8 @@ from causalbert.core.artifacts import write_json
 from causalbert.core.errors import ArtifactError
 from causalbert.core.file_names import CONFIG_FILE
 
+BERT_POSITIONS = 512
+
 
 @dataclass(frozen=True)
 class Family:
@@ -46,7 +48,7 @@ class EncoderConfig:
     num_hidden_layers: int = 12
     num_attention_heads: int = 12
     intermediate_size: int = 3072
-    max_position_embeddings: int = 512
+    max_position_embeddings: int = BERT_POSITIONS
     type_vocab_size: int = 2
     hidden_dropout_prob: float = 0.1
     attention_probs_dropout_prob: float = 0.1
@@ -133,7 +135,7 @@ def _described_by_transformers(folder: Path, stock: dict[str, Any], model_type: 
     config = AutoConfig.for_model(**stock | {"model_type": model_type})
     if config.is_encoder_decoder:
         raise ArtifactError(f"{folder} is a {model_type} model, which has a decoder. Use an encoder, such as BERT.")
-    positions = getattr(config, "max_position_embeddings", 512)
+    positions = getattr(config, "max_position_embeddings", BERT_POSITIONS)
     return {
         "model_type": model_type,
         "vocab_size": config.vocab_size,

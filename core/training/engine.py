@@ -117,7 +117,8 @@ class Engine:
                 f"{2 * self.settings.accumulation} or --activation-checkpointing. Neither changes the batch."
             ) from None
         except torch._dynamo.exc.TorchDynamoException as error:
-            raise TrainingError(f"Compiling failed. Add --no-compile.\n{str(error).strip().splitlines()[0]}") from None
+            cause = str(getattr(error, "inner_exception", error)).strip().partition("\n")[0]
+            raise TrainingError(f"Compiling failed. Add --no-compile.\n{cause}") from None
 
     @torch.no_grad()
     def evaluate(self, batches: Iterable[Sequences]) -> dict[str, float]:

@@ -73,8 +73,12 @@ class GraphedStep(AccelerateStep):
         graph = torch.cuda.CUDAGraph()
         # The fused optimizer is the same either way. It refuses to be recorded without this, and warns if run with it.
         self._set_capturable(True)
-        with torch.cuda.graph(graph, self.memory, self.stream, capture_error_mode="thread_local"):
-            outputs = super().update(parts)
+        try:
+            with torch.cuda.graph(graph, self.memory, self.stream, capture_error_mode="thread_local"):
+                outputs = super().update(parts)
+        except RuntimeError as error:
+            error.add_note("This came from recording the step as a CUDA graph. --no-compile trains without.")
+            raise
         self._set_capturable(False)
         return _Recording(graph, parts, outputs)
 

@@ -3,12 +3,13 @@
 import re
 from pathlib import Path
 
+from causalbert.core.languages import full_stops
 from causalbert.corpus_builders.readers.formats import FORMATS
 from causalbert.corpus_builders.readers.records import Reading
 from causalbert.corpus_builders.readers.streams import inner_suffix, open_bytes
 
 _HEAD_BYTES = 2**14
-_ENDS_SENTENCE = re.compile(r"""[.!?。！？．｡]["'”’」』)）]*$""")
+_ENDS_SENTENCE = re.compile(rf"""[.!?{full_stops()}]["'”’」』)）]*$""")
 _HOLDS_TWO_SENTENCES = re.compile(r"[a-z]{4}[.!?] [A-Z]|。[^」』）)]")
 
 

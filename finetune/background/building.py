@@ -9,11 +9,11 @@ from typing import Any
 from causalbert.core.artifacts import Artifact
 from causalbert.core.folding import fold
 from causalbert.core.progress import progress_bar, say
-from causalbert.core.shards import read_batches
+from causalbert.core.shards import PASSAGE_SENTENCES, read_batches
 from causalbert.finetune.background.language import Language, normalized
 from causalbert.finetune.background.origins import page_key, row_names
 from causalbert.finetune.background.search import SearchWriter
-from causalbert.finetune.background.store import PASSAGE_SENTENCES, Passage, StoreWriter
+from causalbert.finetune.background.store import Passage, StoreWriter
 
 SENTENCES, PASSAGES = "sentences", "passages"
 HAS_CLUE = "<clue>"

@@ -7,11 +7,12 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from causalbert.core.shards import PASSAGE_SENTENCES
 from causalbert.finetune.background.building import HAS_CLUE, PASSAGES, SENTENCES
 from causalbert.finetune.background.excerpts import excerpt
 from causalbert.finetune.background.language import Language
 from causalbert.finetune.background.search import Search
-from causalbert.finetune.background.store import PASSAGE_SENTENCES, Store
+from causalbert.finetune.background.store import Store
 from causalbert.finetune.background.topics import Heads, Topic
 from causalbert.finetune.background.words import Offsets, Words
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-PASSAGE_SENTENCES = 7
 """As in a `causal` corpus, whose rows thus stay whole."""
 
 _FILE = "text.sqlite"

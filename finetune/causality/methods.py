@@ -51,6 +51,8 @@ class Method:
     model: str
     """Its class in this package. It is named, not imported, so that settings and refusals need no torch."""
     options: Mapping[str, Any] = field(default_factory=dict)
+    encoders: Callable[[int], int] = lambda annotators: 1
+    """How many copies of the checkpoint it trains, for a study's estimate of its cost."""
     learns_annotators: bool = False
     learns_unreliability: bool = False
     objection: Objection = lambda train, loads: None
@@ -67,19 +69,23 @@ class Method:
 
 
 METHODS = {
-    "mcnn": Method(model="mcnn:MultiColumnCnn"),
+    "mcnn": Method(model="mcnn:MultiColumnCnn", encoders=lambda annotators: 0),
     "vanilla": Method(model="committee:Committee", options={"members": 1}),
-    "majority-multi": Method(model="committee:Committee", options={"members": 3, "encoder_each": True}),
+    "majority-multi": Method(
+        model="committee:Committee", options={"members": 3, "encoder_each": True}, encoders=lambda annotators: 3
+    ),
     "majority-single": Method(model="committee:Committee", options={"members": 3}),
     "multi": Method(
         model="committee:Committee",
         options={"encoder_each": True},
+        encoders=lambda annotators: annotators,
         learns_annotators=True,
         objection=_too_many_for_an_encoder_each,
     ),
     "single": Method(model="committee:Committee", learns_annotators=True, objection=_nameless),
     "ru": Method(
         model="unreliability:RelativeUnreliability",
+        encoders=lambda annotators: 2,
         learns_annotators=True,
         learns_unreliability=True,
         objection=_not_the_same_three,
@@ -87,6 +93,7 @@ METHODS = {
     ),
     "ru-n": Method(
         model="unreliability:OwnUnreliability",
+        encoders=lambda annotators: 2,
         learns_annotators=True,
         learns_unreliability=True,
         objection=_nameless,

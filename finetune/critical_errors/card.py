@@ -1,7 +1,7 @@
 """The model card of a detector or an ensemble."""
 
 from causalbert.core.artifacts import Artifact
-from causalbert.core.cards import LOCATION, card, lineage_table, table
+from causalbert.core.cards import LOCATION, card, dev_notice, lineage_table, table
 
 _USAGE = """```python
 from causalbert.finetune.critical_errors.detector import Detector
@@ -25,8 +25,8 @@ def detector_card(detector: Artifact) -> str:
         "Usage": _USAGE.format(location=LOCATION, pair=pairs[0]),
         "Results on dev": table(["Pair", "MCC", "95% interval", "F1 of ERR", "F1 of NOT"], scores),
     }
-    if chosen := " and the ".join(counts["chosen_on_dev"]):
-        sections["Results on dev"] += f"\n\nDev chose the {chosen}, which flatters its scores."
+    if notice := dev_notice(detector):
+        sections["Results on dev"] += f"\n\n{notice}"
     if "members" in counts:
         sections["Members"] = table(["Pair", "Members"], ([pair, list(one)] for pair, one in counts["members"].items()))
     else:

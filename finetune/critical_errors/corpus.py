@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from causalbert.core.artifacts import Artifact, Identity
-from causalbert.core.cards import card
+from causalbert.core.cards import CORPUS_METADATA, card
 from causalbert.core.progress import say
 from causalbert.core.shards import SCHEMA
 from causalbert.core.workspace import Workspace
@@ -16,6 +16,7 @@ from causalbert.finetune.critical_errors.data import Data
 from causalbert.finetune.critical_errors.features import SIDES
 from causalbert.finetune.critical_errors.segments import Part
 from causalbert.finetune.critical_errors.settings import CorpusSettings
+from causalbert.finetune.critical_errors.spacing import unspaced
 
 
 def build_task_corpus(settings: CorpusSettings) -> Artifact:
@@ -31,12 +32,14 @@ def build_task_corpus(settings: CorpusSettings) -> Artifact:
                     dropped[seen[texts]] += 1
                 else:
                     seen[texts] = "duplicate"
-                    rows.append({"id": f"{part.pair} {key}", "source": part.pair, "sentences": list(texts)})
+                    sentences = [unspaced(text)[0] if settings.unspaced else text for text in texts]
+                    rows.append({"id": f"{part.pair} {key}", "source": part.pair, "sentences": sentences})
         pq.write_table(pa.Table.from_pylist(rows, SCHEMA), folder / "00000.parquet", compression="zstd")
         return {"documents": len(rows), "sentences": 2 * len(rows), "dropped": dict(dropped)}
 
     # Pre-training knows one language for a corpus, and needs it only to tell Japanese words apart.
-    identity = Identity("corpus", {"kind": "pairs", "language": "en", "pairs": data.pairs}, {"data": data.as_input()})
+    recorded = {"kind": "pairs", "language": "en", "pairs": data.pairs, "unspaced": settings.unspaced}
+    identity = Identity("corpus", recorded, {"data": data.as_input()})
     corpus = Workspace(settings.workspace).produce(
         settings.name, identity, write, card=_card, overwrite=settings.overwrite
     )
@@ -56,5 +59,4 @@ def _card(corpus: Artifact) -> str:
         "a source and then its translation."
     )
     limits = "Some translations have critical errors. The text keeps its source's licence, and may be abusive."
-    files = {"config_name": "default", "data_files": [{"split": "train", "path": "*.parquet"}]}
-    return card(corpus, {"task_categories": ["fill-mask"], "configs": [files]}, summary, {"Limits": limits})
+    return card(corpus, CORPUS_METADATA, summary, {"Limits": limits})

@@ -14,8 +14,8 @@ from causalbert.finetune.critical_errors.settings import DataSettings
 
 PARTS = ("train", "dev", "test")
 
-# Without the hyphen only English sources are recognized, or "test" would be a pair.
-_PAIR = re.compile(r"(?<![a-z])(?:([a-z]{2})-|(en))([a-z]{2})(?![a-z])")
+# Without the hyphen only English sources are recognized, or "test" would be a pair. Matches may overlap.
+_PAIR = re.compile(r"(?<![a-z])(?=(?:([a-z]{2})-|(en))([a-z]{2})(?![a-z]))")
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,9 @@ class Data:
 
 
 def pair_in_name(path: Path) -> str | None:
-    match = _PAIR.search(path.stem.lower())
-    return f"{match[1] or match[2]}-{match[3]}" if match else None
+    """None too where the name can be read in two ways, as mt-en-de can."""
+    pairs = {f"{match[1] or match[2]}-{match[3]}" for match in _PAIR.finditer(path.stem.lower())}
+    return pairs.pop() if len(pairs) == 1 else None
 
 
 def _files(folder: Path, pairs: Sequence[str]) -> dict[str, dict[str, Path]]:

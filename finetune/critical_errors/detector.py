@@ -14,7 +14,6 @@ from causalbert.core.encoder.weights import Weights, read_tensors
 from causalbert.core.errors import ArtifactError, SettingsError
 from causalbert.core.file_names import WEIGHTS_FILE
 from causalbert.core.progress import say
-from causalbert.core.rows import Row
 from causalbert.core.tables import read_rows
 from causalbert.core.training.settings import Precision
 from causalbert.core.workspace import Workspace
@@ -26,6 +25,7 @@ from causalbert.finetune.critical_errors.model import SequenceClassifier, classi
 from causalbert.finetune.critical_errors.predictions import dev_file
 from causalbert.finetune.critical_errors.segments import Part
 from causalbert.finetune.critical_errors.verdicts import Verdicts
+from causalbert.finetune.given_rows import given_rows
 from causalbert.finetune.inference import Inference
 from causalbert.finetune.significance import Floats
 from causalbert.tokenizer.loading import Tokenizer
@@ -48,8 +48,7 @@ class Detector(ABC):
 
     def predict(self, segments: Iterable[Mapping[str, Any]], pair: str | None = None) -> list[dict[str, Any]]:
         """For segments such as `{"source": "Do not drink it.", "translation": "Trink es."}`."""
-        rows = (Row(dict(values), f"Segment {number}") for number, values in enumerate(segments, 1))
-        part = Part.of(rows, pair or self.only_pair())
+        part = Part.of(given_rows(segments, "segment"), pair or self.only_pair())
         return self.verdicts(part).rows(part.rows) if len(part) else []
 
     def only_pair(self) -> str:

@@ -65,8 +65,8 @@ def _without_spaces(tokenizer: Tokenizer, texts: Sequence[str]) -> list[Tokenize
     """Offsets still count in the text as it was given, as those of its entities do."""
     joined, places = zip(*map(unspaced, texts), strict=True)
     restored = []
-    for text, stood_at in zip(tokenizer.encode_with_offsets(joined), places, strict=True):
-        starts, ends = np.array([*stood_at, 0]), np.array([-1, *stood_at]) + 1
+    for given, text, stood_at in zip(texts, tokenizer.encode_with_offsets(joined), places, strict=True):
+        starts, ends = np.array([*stood_at, len(given)]), np.array([-1, *stood_at]) + 1
         restored.append(Tokenized(text.ids, np.column_stack([starts[text.offsets[:, 0]], ends[text.offsets[:, 1]]])))
     return restored
 

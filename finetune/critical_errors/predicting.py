@@ -4,6 +4,7 @@ from pathlib import Path
 
 from causalbert.core.progress import say
 from causalbert.core.staging import require_not_an_input
+from causalbert.core.training.cpu import keep_freed_memory
 from causalbert.finetune.critical_errors.data import pair_in_name
 from causalbert.finetune.critical_errors.detector import Detector
 from causalbert.finetune.critical_errors.predictions import require_plain_ids, write_cells, write_json_lines
@@ -15,6 +16,7 @@ def predict_errors(settings: PredictSettings) -> Path:
     """Writes one row for each row of the file, in order, and returns the output's path."""
     output = settings.output
     require_not_an_input(output, [settings.file])
+    keep_freed_memory()
     detector = Detector.from_pretrained(settings.classifier, workspace=settings.workspace, precision=settings.precision)
     part = Part.read(settings.file, settings.pair or pair_in_name(settings.file) or detector.only_pair())
     is_json = output.suffix.lower() == ".jsonl"

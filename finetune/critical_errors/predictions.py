@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from causalbert.core.artifacts import Artifact, write_json
+from causalbert.core.cards import dev_notice
 from causalbert.core.file_names import SCORES_FILE
 from causalbert.core.progress import say
 from causalbert.core.rows import FORMULA_SIGNS, Row, shown
@@ -65,5 +66,5 @@ def write_dev_results(dev: Sequence[Part], verdicts: Sequence[Verdicts], folder:
 def say_dev_results(classifier: Artifact) -> None:
     for pair, scores in classifier.counts["metrics"].items():
         say(f"  {pair} dev: {Scores(**scores)}")
-    if chosen := " and the ".join(classifier.counts["chosen_on_dev"]):
-        say(f"  Dev chose the {chosen}, which flatters its scores.")
+    if notice := dev_notice(classifier):
+        say(f"  {notice}")

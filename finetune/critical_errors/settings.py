@@ -23,6 +23,11 @@ class DataSettings(Settings):
     """The language pairs to use, such as en-de. Default: all that the folder has."""
 
 
+class SpacingSettings(Settings):
+    unspaced: bool = False
+    """Read Japanese and Chinese without the spaces that the task's files have between words."""
+
+
 class ExtractionSettings(Settings):
     toxicity_models: ByLanguage = Field(default_factory=list)
     """Classifiers to use instead of the defaults, as in: de=HUB_ID_OR_FOLDER zh=none."""
@@ -59,7 +64,7 @@ class FeaturesSettings(DataSettings, ExtractionSettings):
     """Also write each file to this folder as JSON Lines, with its features. The folder will do as --data."""
 
 
-class TuningSettings(DataSettings, ExtractionSettings, TrainingSettings):
+class TuningSettings(DataSettings, SpacingSettings, ExtractionSettings, TrainingSettings):
     """What `train` and `study` share. Defaults are the paper's (section 3)."""
 
     checkpoint: Annotated[str, UNRECORDED] = "FacebookAI/xlm-roberta-base"
@@ -74,8 +79,6 @@ class TuningSettings(DataSettings, ExtractionSettings, TrainingSettings):
     """The share of the steps in which the rate rises."""
     max_length: Annotated[int, Field(ge=8)] | None = None
     """Longer segments lose the end of their longer side. Default: the longest that the checkpoint was trained on."""
-    unspaced: bool = False
-    """Read Japanese and Chinese without the spaces that the task's files have between words."""
     soft_targets: bool = False
     """Learn the share of a segment's scores that are 1, instead of its label."""
     tune_threshold: bool = False
@@ -152,6 +155,6 @@ class ScoreSettings(Settings):
     """Seeds the bootstrap."""
 
 
-class CorpusSettings(DataSettings, ArtifactSettings):
+class CorpusSettings(DataSettings, SpacingSettings, ArtifactSettings):
     name: Name
     """The corpus's name in the workspace."""

@@ -110,6 +110,7 @@ def _limits(tasks: Sequence[Findings]) -> Iterator[str]:
         yield "Two seeds say little about the spread between seeds, so the intervals are rough. Use three or more."
     for task in tasks:
         data = task.outcome.data
+        yield from (f"In {data}, {leak}" for leak in task.outcome.leaks)
         if task.differences and task.groups < _FEW_GROUPS:
             effect = "no difference can be detected" if task.groups == 1 else "its intervals are rough"
             yield f"The candidates of {data} are in only {counted(task.groups, 'group')}, so {effect}."

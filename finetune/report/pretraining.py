@@ -83,7 +83,6 @@ class Pretraining:
             ours, theirs = getattr(self, name), getattr(other, name)
             if None not in (ours, theirs) and not math.isclose(ours, theirs, rel_tol=tolerance):
                 yield f"{title} ({written(ours)} against {written(theirs)})"
-        # A run of the paper's recipe records some settings only where they depart from it.
         for name in self.settings | other.settings:
             if (ours := self.settings.get(name)) != (theirs := other.settings.get(name)):
                 yield f"--{name.replace('_', '-')} ({_setting(ours)} against {_setting(theirs)})"

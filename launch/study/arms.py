@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 from causalbert.core.artifacts import Artifact, Identity
+from causalbert.core.encoder.config import BERT_POSITIONS
 from causalbert.core.errors import SettingsError
 from causalbert.core.training.checkpoints import Checkpoints, PlainWeights
 from causalbert.core.training.metrics_log import check_trackers
@@ -17,14 +17,12 @@ from causalbert.launch.study.recipe import Section
 from causalbert.launch.study.shared_tokenizer import existing_tokenizer, shared_tokenizer
 from causalbert.launch.study.spelling import listed
 from causalbert.launch.study.stage import Reference, Scope, Stage, require_no_cycle, stages_of
-from causalbert.pretrain.plan import SIZES, Plan
-from causalbert.pretrain.recipes import RECIPES
+from causalbert.pretrain.plan import SIZES, Plan, lengths_of, with_defaults
 from causalbert.pretrain.settings import PretrainSettings
 from causalbert.pretrain.training import pretrain
 from causalbert.tokenizer.checkpoint import Checkpoint
 
 _ONLY_FROM_SCRATCH = ("size", "informed-start")
-_POSITIONS = 512
 # What is assumed of a corpus before it is built, from English passages and pairs.
 _TOKENS_IN_A_PAIR, _FILLED_SHARE, _MOST_MEAN_TOKENS = 26, 0.8, 300
 
@@ -34,8 +32,8 @@ class RunStage(Stage):
     phase = "pretraining"
     trains = True
     settings: PretrainSettings
-    values: dict[str, Any]
-    """The settings, with the defaults that are known before the corpora are."""
+    filled: PretrainSettings
+    """The same, with their defaults."""
 
     def _identities(self) -> Iterable[Identity]:
         return [Plan.of(self.settings).identity]
@@ -53,6 +51,7 @@ class Model:
     """One repeat of an arm, as far as it is known before it is trained."""
 
     label: str
+    repeat: int
     reference: Reference
     tokenizer: Reference
     shape: Shape
@@ -73,8 +72,10 @@ class Arms:
         """The report would say this too, but only once the training has been paid for."""
         for (first, ours, our_corpora), *others in self._siblings.values():
             for name, theirs, their_corpora in others:
-                keys = [*ours.settings.recorded() | theirs.settings.recorded(), "tokenizer"]
-                differing = [key.replace("_", "-") for key in keys if ours.values[key] != theirs.values.get(key)]
+                keys = [*ours.filled.recorded(), "tokenizer"]
+                differing = [
+                    key.replace("_", "-") for key in keys if getattr(ours.filled, key) != getattr(theirs.filled, key)
+                ]
                 sizes = [[self.corpora.size_key(one) for one in corpora] for corpora in (our_corpora, their_corpora)]
                 differing += ["the size of their corpora (see `match`)"] * (sizes[0] != sizes[1])
                 if differing:
@@ -95,14 +96,15 @@ class Arms:
                 raise SettingsError("`checkpoint` is empty. Give a run, a folder or a hub model.")
             if len(set(references)) < len(references):
                 raise SettingsError("`checkpoint` has a model twice, whose runs would count as independent ones.")
-            return [self._existing(one, _label(name, repeat)) for repeat, one in enumerate(references)]
+            return [self._existing(one, name, repeat) for repeat, one in enumerate(references)]
 
-    def _existing(self, reference: str, label: str, *, packed_only: bool = False) -> Model:
+    def _existing(self, reference: str, arm: str, repeat: int = 0, *, packed_only: bool = False) -> Model:
         self.scope.require_outside("model", reference, self.scope.recipe.arms)
         checkpoint = Checkpoint.open(self.scope.workspace, reference, packed_only=packed_only)
         config = checkpoint.config
         return Model(
-            label=label,
+            label=_label(arm, repeat),
+            repeat=repeat,
             reference=Reference(reference),
             tokenizer=Reference(str(checkpoint.folder.absolute())),
             shape=Shape(config.num_hidden_layers, config.hidden_size, config.vocab_size),
@@ -162,7 +164,7 @@ class Arms:
         parent: Model | None,
         sized_tokenizer: tuple[Reference, int] | None,
     ) -> Model:
-        label, size = _label(name, repeat), None if parent else asked.size or "base"
+        label = _label(name, repeat)
         tokenizer, vocabulary = sized_tokenizer or (None, 0)
         inputs = {
             "corpus": [one.name for one in corpora],
@@ -173,31 +175,31 @@ class Arms:
         with at(f"arms.{name}"):
             settings = PretrainSettings.parse(*self._layers(name), inputs, self.scope.fixed(label))
             folder = self.scope.workspace.folder("run", self.scope.name(label))
-        defaults = {"size": size, "max_length": min(_POSITIONS, parent.positions) if parent else _POSITIONS}
-        values: dict[str, Any] = settings.model_dump() | defaults | RECIPES[asked.recipe].defaults(size)
-        values |= settings.model_dump(exclude_none=True)
-        shape = parent.shape if parent else Shape(*SIZES[values["size"]], vocabulary)
-        start = f"from {asked.parent}" if parent else f"{size} from scratch"
+        filled = with_defaults(settings, folder.name, parent.positions if parent else None)
+        assert filled.max_length
+        shape = parent.shape if parent else Shape(*SIZES[str(filled.size)], vocabulary)
+        start = f"from {asked.parent}" if parent else f"{filled.size} from scratch"
         stage = RunStage(
             title=f"run {label}",
-            summary=f"{start}, {values['steps']:,} steps of {values['batch_size']} on {', '.join(asked.corpus)}",
+            summary=f"{start}, {filled.steps:,} steps of {filled.batch_size} on {', '.join(asked.corpus)}",
             needs=stages_of([*corpora, tokenizer, parent.reference if parent else None]),
             folders=[folder],
             job=partial(pretrain, settings),
-            work=_work(values, shape, pairs=all(self.corpora.kind(one) == "pairs" for one in corpora)),
+            work=_work(filled, shape, pairs=all(self.corpora.kind(one) == "pairs" for one in corpora)),
             settings=settings,
-            values=values,
+            filled=filled,
         )
         self.stages.append(stage)
-        longest = max(_lengths(values))
+        longest = max(lengths_of(filled).shares)
         tokenizer = tokenizer or (parent.tokenizer if parent else None)
         assert tokenizer
         return Model(
             label=label,
+            repeat=repeat,
             reference=Reference(folder.name, stage),
             tokenizer=tokenizer,
             shape=shape,
-            positions=parent.positions if parent else max(_POSITIONS, values["max_length"]),
+            positions=parent.positions if parent else max(BERT_POSITIONS, filled.max_length),
             longest_trained=max(longest, parent.longest_trained if parent else 0),
         )
 
@@ -207,17 +209,11 @@ def _label(arm: str, repeat: int) -> str:
     return f"{arm}.repeat{repeat + 1}" if repeat else arm
 
 
-def _lengths(values: dict[str, Any]) -> dict[int, float]:
-    """Each length's share of the steps."""
-    long, short, share = values["max_length"], values["short_length"], values["short_fraction"]
-    shares = {short: share, long: 1 - share} if short < long else {long: 1.0}
-    return {length: part for length, part in shares.items() if part}
-
-
-def _work(values: dict[str, Any], shape: Shape, *, pairs: bool) -> Work:
+def _work(settings: PretrainSettings, shape: Shape, *, pairs: bool) -> Work:
+    assert settings.steps and settings.batch_size and settings.mask_rate
     most = _TOKENS_IN_A_PAIR if pairs else _MOST_MEAN_TOKENS
     sequence = sum(
-        share * shape.operations(min(_FILLED_SHARE * length, most), values["mask_rate"])
-        for length, share in _lengths(values).items()
+        share * shape.operations(min(_FILLED_SHARE * length, most), settings.mask_rate)
+        for length, share in lengths_of(settings).shares.items()
     )
-    return Work(values["steps"] * values["batch_size"] * sequence, values["steps"], 1)
+    return Work(settings.steps * settings.batch_size * sequence, settings.steps, 1)

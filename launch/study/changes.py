@@ -82,8 +82,8 @@ def _assign(recipe: Section, path: Sequence[str], value: Any) -> None:
             _drop_contrasts_with(recipe, key)
     else:
         raise SettingsError(f"--set: The recipe has no {'.'.join(path)} to remove.{suggestion(key, within)}")
-    # A value given for all arms or tasks would do nothing where the recipe has one for each.
-    for section in _sections_under(recipe, parents[0]) if len(parents) == 1 else ():
+    # A value given for all arms or tasks would do nothing where the recipe has one for each. Held-out text adds up.
+    for section in _sections_under(recipe, parents[0]) if len(parents) == 1 and key != "decontaminate" else ():
         section.pop(key, None)
 
 

@@ -28,6 +28,7 @@ from causalbert.tokenizer.checkpoint import Checkpoint
 
 _BYTES_IN_A_TOKEN = 4.5
 """Of UTF-8, in English and in Japanese alike."""
+_SEEDS_APART = 1000
 
 
 @dataclass(kw_only=True, eq=False)
@@ -44,7 +45,10 @@ class FinetuneStage(Stage):
     @classmethod
     def of(cls, task: StudyTask, row: Row, model: Model, background: Reference | None, shared_length: int) -> Self:
         one_row = {"checkpoints": [model.reference.name], "methods": [row.method], "background_for": []}
-        settings = task.settings.model_copy(update=one_row | {"background": background and background.name})
+        # Repeats stand for independent draws, so they must not share a seed's luck.
+        seed = task.settings.seed + _SEEDS_APART * model.repeat
+        own = {"background": background and background.name, "seed": seed}
+        settings = task.settings.model_copy(update=one_row | own)
         names = classifier_names(settings, model.label, row.method, background=bool(background))
         with at(f"tasks.{task.name}"):
             if (settings.max_length or 0) > model.longest_trained:
@@ -82,7 +86,7 @@ class FinetuneStage(Stage):
         """Checks the candidates against the model to come. If their spans did not fit, it would be trained in vain."""
         tokenizer = load_tokenizer(Workspace(self.settings.workspace), self.model.tokenizer.name)
         stand_in = Checkpoint(Input(self.row.arm, ""), EncoderConfig(), tokenizer, self.model.longest_trained, [])
-        entry = Entry(self.row.arm, [stand_in], self.row.method, None, self.shared_length)
+        entry = Entry(self.row.arm, stand_in, self.row.method, None, self.shared_length)
         tasks_of(self.settings, entry, self.task.folds)
 
 
@@ -95,7 +99,7 @@ def _entry(settings: CompareSettings, label: str, shared_length: int) -> Entry:
     workspace = Workspace(settings.workspace)
     checkpoint = Checkpoint.open(workspace, settings.checkpoints[0], packed_only=False)
     knowledge = Knowledge.open(workspace, settings.background) if settings.background else None
-    return Entry(label, [checkpoint], settings.methods[0], knowledge, shared_length)
+    return Entry(label, checkpoint, settings.methods[0], knowledge, shared_length)
 
 
 def _searched_epochs(settings: CompareSettings) -> list[int]:
@@ -114,9 +118,7 @@ def _work(settings: CompareSettings, splits: Splits, model: Model, limit: int) -
     texts = [example.candidate.text for example in splits.train]
     sequences = list(dict.fromkeys(texts)) if method.reads_text_once else texts
     length = fmean(min(limit, 2 + len(text.encode(errors="replace")) / _BYTES_IN_A_TOKEN) for text in sequences)
-    encoders = 2 if method.has_loss_weights else 1
-    if method.options.get("encoder_each"):
-        encoders = method.options.get("members") or len(annotators_for(name, splits.train))
+    encoders = method.encoders(len(annotators_for(name, splits.train)))
     operations = len(sequences) * encoders * model.shape.operations(limit if settings.background else length)
     runs = [settings.epochs or method.epochs] * settings.seeds + _searched_epochs(settings)
     passes = Work(operations, len(texts) / settings.batch_size) * sum(runs)

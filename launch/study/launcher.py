@@ -83,7 +83,7 @@ class Launcher:
         return f"in this process, on the {hardware}{idle}"
 
     def require_support(self, stage: Stage) -> None:
-        if self.back_end == "DEEPSPEED" and isinstance(stage, RunStage) and stage.values["optimizer"] == "muon":
+        if self.back_end == "DEEPSPEED" and isinstance(stage, RunStage) and stage.filled.optimizer == "muon":
             raise SettingsError(
                 f"The {stage.title} uses Muon, which DeepSpeed cannot run. "
                 "Launch with DDP, or add --set pretraining.optimizer=adamw."

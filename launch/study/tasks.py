@@ -1,6 +1,5 @@
 """A study's tasks: their data, and the rows of their tables."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from typing import Self
@@ -42,7 +41,8 @@ class StudyTask:
             settings = CompareSettings.parse(values)
             without_background: Section = {"background": None, "background-for": []}
             groups = [settings, *(CompareSettings.parse(values, without_background, more) for more in further)]
-            rows = list(dict.fromkeys(row for group in groups for row in _rows(group)))
+            listed = (Row(arm, *row) for group in groups for arm, row in product(group.checkpoints, group.rows))
+            rows = list(dict.fromkeys(listed))
             for row in rows:
                 if row.arm not in recipe.arms:
                     raise SettingsError(f"There is no arm {row.arm!r}.{suggestion(row.arm, recipe.arms)}")
@@ -58,17 +58,10 @@ class StudyTask:
 
     @property
     def folds(self) -> list[Splits]:
-        return self.splits.cross_validation(self.settings.folds) if self.settings.folds else [self.splits]
+        return self.splits.cross_validation(self.settings.folds)
 
     @property
     def scored(self) -> list[Labelled]:
         """All that a score may come from, which no corpus may hold."""
         parts = [*self.splits.scored.values(), self.splits.train if self.settings.folds else []]
         return [example for part in parts for example in part]
-
-
-def _rows(settings: CompareSettings) -> Iterator[Row]:
-    """As `compare` has them."""
-    methods = [(method, None if settings.background_for else settings.background) for method in settings.methods]
-    methods += [(method, settings.background) for method in settings.background_for]
-    return (Row(arm, *method) for arm, method in product(settings.checkpoints, methods))

@@ -46,6 +46,7 @@ def test_terms_are_found_where_they_stand(finder, sentences, expected):
         ("groups:\n  a: {order: cause-effect, terms: ['(x|y']}", r"group a: '\(x\|y' is not a term"),
         ("groups:\n  a: {order: cause-effect, terms: ['(x|)']}", "is not a term"),
         ("groups:\n  a: [\n", "line 3"),
+        ("groups:\n  a: {terms: [x]}\n  a: {terms: [y]}", "line 3: `a` is given for the second time"),
     ],
 )
 def test_a_bad_clue_list_is_explained(finder, text, message):

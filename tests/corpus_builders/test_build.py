@@ -98,6 +98,9 @@ def test_dev_and_test_sentences_are_kept_out(build, make_pages, write_source, ro
     assert [row["id"] for row in rows_of(web)] == ["p1", "p2", "p4", "p6", "p7"]
     assert web.counts["dropped"] == {"contaminated_page": 3}
     assert [row["id"] for row in rows_of(build("pairs", source, decontaminate=task))] == ["p2#0", "p4#0", "p6#0"]
+    (task / "dev.jsonl").unlink()
+    split_from_train = build("web", source, decontaminate=task, overwrite=True)
+    assert [row["id"] for row in rows_of(split_from_train)] == ["p0", "p1", "p2", "p6", "p7"]
 
 
 def test_the_same_command_reuses_and_another_is_refused(build, make_pages, write_source):

@@ -1,6 +1,8 @@
 import bz2
 import random
 import re
+import subprocess
+import sys
 import time
 from collections import Counter
 from xml.etree import ElementTree
@@ -144,3 +146,16 @@ def test_unbalanced_markup_takes_linear_time(piece):
     start = time.process_time()
     clean(strip_wikitext(piece * 100_000), language="ja", language_filter="none")
     assert time.process_time() - start < 3
+
+
+def test_one_row_adds_a_language_with_a_full_stop_of_its_own():
+    program = """
+from collections import Counter
+from causalbert.core.languages import LANGUAGES, Writing
+LANGUAGES["hi"] = Writing(space=" ", full_stops="।", letters="[ऀ-ॿ]+", least_letter_share=0.3, identified_as=("hi",))
+from causalbert.corpus_builders.cleaning import Cleaner
+from causalbert.corpus_builders.readers.records import Page
+page = Page(position=1, text="रात में नदी बढ़ गई। लोग पहाड़ी पर चले गए। सुबह बारिश रुक गई।", markup="wikitext")
+print(len(Cleaner("hi", "crawls").sentences(page, Counter())))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "3"

@@ -8,7 +8,7 @@ from causalbert.core.errors import InputError, SettingsError
 from causalbert.finetune.candidates import ROLES, read_candidates
 from causalbert.finetune.encoding import CandidateEncoder
 from causalbert.finetune.labels import read_labelled
-from causalbert.finetune.splits import Splits
+from causalbert.finetune.splits import Splits, leaks_of
 from causalbert.tokenizer.loading import Tokenizer
 
 TEXT = "The rain stopped the train."
@@ -156,6 +156,8 @@ def test_leaks_and_a_single_class_are_reported(tmp_path):
         Splits.read(tmp_path, [])
     write(tmp_path / "train.jsonl", ROW, {"text": "Other.", "label": 0})
     assert "1 of 1 dev candidates are also in train" in "".join(Splits.read(tmp_path, []).notes)
+    (leak,) = leaks_of([Splits.read(tmp_path, [])])
+    assert leak == "1 of 1 scored candidates are also in train, which flatters the scores."
     write(tmp_path / "test.json", ROW)
     assert "not read: test.json" in Splits.read(tmp_path, []).notes[0]
 

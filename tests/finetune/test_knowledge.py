@@ -10,7 +10,7 @@ from causalbert.finetune.candidates import Candidate, read_candidates
 from causalbert.finetune.classifier import Classifier
 from causalbert.finetune.encoding import CandidateEncoder
 from causalbert.tokenizer.loading import Tokenizer
-from support import write_corpus
+from support import hub_model, write_corpus
 from tuning import DATA, changed_data, probabilities, rows_of, tune
 
 TEST = rows_of(DATA / "test.jsonl")
@@ -39,6 +39,16 @@ def test_fragments_follow_a_separator_and_are_cut_before_the_candidate(checkpoin
         sequences, _ = CandidateEncoder(tokenizer, len(alone) + spare).encode([candidate], [fragments])
         assert sequences.per_token["ids"].tolist() == alone + background
         assert sequences.per_token["segments"].tolist() == [0] * len(alone) + [1] * len(background)
+
+
+def test_xlm_r_reads_a_background_as_its_second_segment():
+    from tokenizers import Tokenizer as Stock
+
+    folder, text, background = hub_model("FacebookAI/xlm-roberta-base"), "Rain led to floods.", "Snow melts."
+    encoder = CandidateEncoder(Tokenizer.load(folder), 64)
+    sequences, _ = encoder.encode([Candidate.of(Row({"text": text}, ""), 1)], [[Fragment("answer", background)]])
+    expected = Stock.from_file(str(folder / "tokenizer.json")).encode(text, background)
+    assert sequences.per_token["ids"].tolist() == expected.ids
 
 
 def test_predicting_retrieves_as_training_did(home):

@@ -59,6 +59,8 @@ def test_equal_arms_are_rarely_called_different_and_five_points_are_found():
     assert np.mean([one.value for one in planted]) == pytest.approx(0.05, abs=0.002)
     assert rate("equal arms", [one.differs() for one in null]) <= 0.08
     assert rate("five points", [one.differs() and one.value > 0 for one in planted]) >= 0.8
+    found = [rate(f"five points, of {many}", [one.differs(many) for one in planted]) for many in (3, 6, 10)]
+    assert 0.8 > found[0] > found[1] > found[2]
     errors = [one.standard_error for one in null]
     assert np.mean(errors) == pytest.approx(np.std([one.value for one in null]), rel=0.15)
 

@@ -214,6 +214,20 @@ def test_two_processes_compare_as_one_does(back_end, checkpoint, tmp_path):
         )
 
 
+def test_a_report_says_when_training_has_seen_the_test_candidates(checkpoint, tmp_path):
+    data = changed_data(tmp_path / "data", lambda row: row)
+    (data / "test.jsonl").write_bytes((data / "train.jsonl").read_bytes())
+    settings = QUICK | {"data": data, "checkpoints": checkpoint, "methods": "vanilla", "seeds": 1}
+    warnings = compare(CompareSettings(name="c", workspace=tmp_path, **settings)).results["warnings"]
+    count = len(rows_of(data / "train.jsonl"))
+    assert f"In data, {count} of {count} scored candidates are also in train, which flatters the scores." in warnings
+
+
+def test_loss_weights_are_refused_for_a_method_without_any(checkpoint):
+    with pytest.raises(SettingsError, match="no effect on the method crowd"):
+        FinetuneSettings(name="it", checkpoint=checkpoint, method="crowd", loss_weights=[0.5, 0.3, 0.2], **QUICK)
+
+
 def test_a_comparison_reports_each_classifier_and_trains_only_what_is_missing(checkpoint, tmp_path, capsys):
     def compared(**changes):
         return compare(

@@ -83,6 +83,7 @@ def test_repeats_seeds_and_rows_are_added_to_what_there_is(finished, workspace):
         ("web", "small.causal"),
     ]
     assert [run["checkpoint"] for run in rows[1]["runs"]] == ["small.web+pair", "small.web+pair.repeat2"]
+    assert [run["seed"] for run in rows[1]["runs"]] == [0, 1000]
     second = Workspace(workspace).open("run", "small.web+pair.repeat2")
     assert (second.inputs["from"]["name"], second.settings["seed"]) == ("small.web.repeat2", 1)
 

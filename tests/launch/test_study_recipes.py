@@ -194,6 +194,11 @@ def test_a_change_for_all_arms_beats_their_own_values(recipe):
     assert re.findall(r"(\d+) steps", str(plan)) == ["3", "5", "3"]
 
 
+def test_held_out_text_for_all_corpora_adds_to_a_corpus_own(recipe):
+    found = read(recipe, set=["corpora.web.decontaminate=mine", "building.decontaminate=everyones"])
+    assert (found.corpora["web"]["decontaminate"], found.building["decontaminate"]) == ("mine", "everyones")
+
+
 def test_a_recipe_that_is_written_out_means_the_same_elsewhere(recipe):
     main(["study", "laptop", "--write", "plain/laptop.yaml"])
     assert Path("plain/laptop.yaml").read_text() == shipped_recipes()["laptop"].read_text()

@@ -178,6 +178,22 @@ def test_an_encoder_that_transformers_runs_gets_feature_tokens_too(train, stock_
     assert [row["logit"] for row in again] == dev_logits(detector.path)
 
 
+def test_a_stored_detector_and_the_tasks_corpus_drop_spaces_only_on_request(train, task, tmp_path):
+    segments = [{"source": "rain and wind", "translation": text} for text in ("water の road", "waterのroad")]
+    for unspaced in (False, True):
+        detector = Detector.from_pretrained(train(f"it-{unspaced}", pairs="xx-yy", unspaced=unspaced).path)
+        spaced, written = (detector.predict([segment])[0]["logit"] for segment in segments)
+        assert (spaced == written) == unspaced
+    with pytest.raises(InputError, match="Put a single one in brackets"):
+        detector.predict(segments[0])
+
+    (data := tmp_path / "data").mkdir()
+    (data / "en-ja.train.tsv").write_text("source\ttranslation\tlabel\nRain.\t雨 だ\tNOT\nSun.\t雪 だ\tERR\n")
+    main(["ced", "corpus", "text", "--unspaced", *flags(data=data, workspace=tmp_path)])
+    rows = pq.read_table(tmp_path / "corpora" / "text" / "00000.parquet")["sentences"].to_pylist()
+    assert rows == [["Rain.", "雨だ"], ["Sun.", "雪だ"]]
+
+
 def test_a_name_is_reused_or_refused(train, capsys):
     train(pairs="xx-yy")
     train(pairs="xx-yy", toxic_above=0.9)

@@ -66,6 +66,7 @@ def test_a_users_own_column_is_checked(kind, cell, message, tmp_path):
 
 def test_a_files_name_gives_its_pair_and_part(tmp_path):
     names = {"enzh_majority_test_blind.tsv": "en-zh", "dev.de-fr.jsonl": "de-fr", "test.tsv": None, "my_mt.csv": None}
+    names |= {"mt-en-de.dev.tsv": None, "ende.en-de.tsv": "en-de"}
     assert {name: pair_in_name(tmp_path / name) for name in names} == names
     written(tmp_path / "train.tsv", OFFICIAL)
     with pytest.raises(InputError, match="add --pairs"):
