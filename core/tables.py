@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Self, TextIO
 
@@ -21,6 +21,10 @@ LONGEST_ROW = 2**24
 _LONGEST_HEADER = 2**20
 _LINES_UP_TO_HEADER = 20
 _QUOTING = 'Put a cell with quotes in quotes, and double its own: "".'
+_STARTS_WITH_ID = re.compile(r"\s*\d+[\s,;]+\S")
+
+_Record = tuple[str, list[str]]
+"""Where a row starts, and its cells up to the last that is filled."""
 
 
 def read_rows(
@@ -161,15 +165,23 @@ def _rows_under(header: _Header, lines: _Lines) -> Iterator[Row]:
 
 def _rows_without_header(lines: _Lines, layouts: Sequence[Sequence[str]]) -> Iterator[Row]:
     names = {len(layout): layout for layout in layouts}
-    for where, cells in _records(lines, "\t"):
+    for where, cells in _below_titles(_records(lines, "\t")):
         if len(cells) not in names:
+            found = f"{len(cells)} tab-separated cells" if len(cells) > 1 else "there is no tab between cells"
             allowed = "; or ".join(map(", ".join, layouts))
-            raise InputError(f"{where}: {len(cells)} tab-separated cells. Without a header, give {allowed}.")
+            raise InputError(f"{where}: {found}. Without a header, give {allowed}.")
         yield Row(dict(zip(names[len(cells)], cells, strict=True)), where)
 
 
-def _records(lines: _Lines, delimiter: str, *, is_spaced: bool = False) -> Iterator[tuple[str, list[str]]]:
-    """Where each row starts, and its cells up to the last that is filled. Blank rows are passed over."""
+def _below_titles(records: Iterator[_Record]) -> Iterator[_Record]:
+    """A title is a lone cell above the first row. Where no row follows, such cells are rows without their tabs."""
+    top = list(islice(records, _LINES_UP_TO_HEADER))
+    rows = list(dropwhile(lambda record: len(record[1]) == 1 and not _STARTS_WITH_ID.match(record[1][0]), top))
+    return chain(rows or top, records)
+
+
+def _records(lines: _Lines, delimiter: str, *, is_spaced: bool = False) -> Iterator[_Record]:
+    """Blank rows are passed over."""
     reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
     while True:
         where = lines.start_row()

@@ -19,7 +19,7 @@ from causalbert.finetune.critical_errors.rows import SEGMENT_LAYOUTS, by_id, row
 from causalbert.finetune.critical_errors.segments import Part
 from causalbert.finetune.critical_errors.verdicts import Verdicts
 
-_LAYOUTS = (("id", "label"), ("pair", "method", "id", "label"), *SEGMENT_LAYOUTS, ("size",))
+_LAYOUTS = (("id", "label"), ("pair", "method", "id", "label"), *SEGMENT_LAYOUTS)
 _SIGNED_NUMBER = re.compile(r"[+-]\d+")
 
 
@@ -41,12 +41,8 @@ def write_cells(lines: Iterable[Sequence[Any]], path: Path) -> None:
 
 
 def read_labelled(path: Path) -> dict[str, Row]:
-    """By id. The two numbers that start a submission are passed over."""
-    rows = rows_of(path, ["id"], _LAYOUTS)
-    for number, row in enumerate(rows):
-        if row.values.keys() == {"size"} and (number > 1 or not row.values["size"].strip().isdecimal()):
-            raise row.error("an id and a label are needed, with a tab between them.")
-    return by_id(row for row in rows if row.values.keys() != {"size"})
+    """By id. The two numbers that start a submission are passed over, like any title."""
+    return by_id(rows_of(path, ["id"], _LAYOUTS))
 
 
 def dev_file(classifier: Path, pair: str) -> Path:

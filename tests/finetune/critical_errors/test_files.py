@@ -23,6 +23,7 @@ def written(path, text):
     [
         ("official.tsv", OFFICIAL),
         ("windows.tsv", "\ufeff" + OFFICIAL.replace("\n", "\t\r\n\r\n")),
+        ("titled.tsv", f"WMT21 en-de\t\t\t\t\n\nExported on 5 May\n{OFFICIAL}"),
         ("headed.tsv", f"ID\tSource\tTranslation\tScores\tLabel\n{OFFICIAL}"),
         ("headed.txt", f"id\tsource\ttranslation\tscores\n{OFFICIAL}".replace("\tERR", "").replace("\tNOT", "")),
         ("unlabelled.csv", 'id;source;translation;scores\n7;"He said ""no"".";Er sagte ja .;1,3,1\n3;NA;NA;2,0,1\n'),
@@ -41,6 +42,9 @@ def test_the_same_segments_in_several_forms(name, text, tmp_path):
     [
         (OFFICIAL + "7\ta\tb\t[0]\tNOT\n", "line 3: the id '7' is also at .* line 1"),
         (OFFICIAL + "8\ta\tb\tNOT\n", "line 3: 4 tab-separated cells"),
+        ("8 a b [0] NOT\n" + OFFICIAL, "line 1: there is no tab"),
+        ("x,a,b\ny,a,b\n", "line 1: there is no tab"),
+        (OFFICIAL + "A title\n" + OFFICIAL, "line 3: there is no tab"),
         (OFFICIAL + "8\ta\tb\t[0]\tBAD\n", "line 3: `label` is 'BAD'"),
         (OFFICIAL + "8\t\tb\t[0]\tNOT\n", "line 3: `source` must be some text"),
         ('1\t"open\tb\t[0]\tNOT\n2\tshut"\tb\t[1]\tERR\n', "line 1: a quote opens here"),
@@ -101,7 +105,7 @@ def test_score_joins_on_ids_and_refuses_a_mismatch(tmp_path):
         "7\tERR\n": "1 have no prediction, such as '3'",
         "7\tERR\n3\tNOT\n4\tNOT\n": "1 have no true label, such as '4'",
         "7\tERR\n7\tNOT\n": "is also at",
-        "ERR\nNOT\n": "an id and a label are needed",
+        "ERR\nNOT\n": "line 1: there is no tab between cells. Without a header, give id, label",
         "1\n1\nen-ja\tmine\t3\tERR\nen-ja\tmine\t7\tNOT\n": "is for en-ja",
     }.items():
         with pytest.raises(InputError, match=message):
