@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from causalbert.core.errors import InputError
 from causalbert.core.rows import Row, answer, shown
@@ -34,7 +35,7 @@ def by_id(rows: Iterable[Row]) -> dict[str, Row]:
 def label_of(row: Row) -> int | None:
     """1 for ERR and 0 for NOT."""
     value = row.values.get("label")
-    if (word := str(value).strip().upper()) in LABELS:
+    if (word := normalize("NFKC", str(value)).strip().upper()) in LABELS:
         return LABELS.index(word)
     try:
         return answer(row, "label", value)

@@ -24,6 +24,7 @@ def written(path, text):
         ("official.tsv", OFFICIAL),
         ("windows.tsv", "\ufeff" + OFFICIAL.replace("\n", "\t\r\n\r\n")),
         ("titled.tsv", f"WMT21 en-de\t\t\t\t\n\nExported on 5 May\n{OFFICIAL}"),
+        ("typed.tsv", OFFICIAL.replace("ERR", "ＥＲＲ").replace("NOT", " not")),
         ("headed.tsv", f"ID\tSource\tTranslation\tScores\tLabel\n{OFFICIAL}"),
         ("headed.txt", f"id\tsource\ttranslation\tscores\n{OFFICIAL}".replace("\tERR", "").replace("\tNOT", "")),
         ("unlabelled.csv", 'id;source;translation;scores\n7;"He said ""no"".";Er sagte ja .;1,3,1\n3;NA;NA;2,0,1\n'),
