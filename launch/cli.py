@@ -1,9 +1,11 @@
 """The `causalbert` command. Each subcommand parses one settings class and calls one function with it."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
+from typing import Any
 
 from causalbert.core.errors import CausalBertError
 
@@ -167,9 +169,9 @@ def run_command(name: str, arguments: Sequence[str]) -> None:
 
     command = COMMANDS[name]
     try:
-        settings_class = resolve_name(f"causalbert.{command.settings}")
+        settings_class = _load(command.settings)
         settings = parse_arguments(settings_class, arguments, program=f"causalbert {name}", summary=command.summary)
-        result = resolve_name(f"causalbert.{command.function}")(settings)
+        result = _load(command.function)(settings)
     except (CausalBertError, OSError) as error:
         kind = type(error) if isinstance(error, CausalBertError) else CausalBertError
         print(kind.prefix + printable(str(error)), file=sys.stderr)
@@ -178,6 +180,16 @@ def run_command(name: str, arguments: Sequence[str]) -> None:
         sys.exit(130)
     if hasattr(result, "__rich__") and is_first_process():
         Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160).print(result)
+
+
+def _load(name: str) -> Any:
+    """What imports make lives until the exit. Walking it for garbage would take a third of a short training command."""
+    gc.disable()
+    try:
+        return resolve_name(f"causalbert.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _overview(names: Sequence[str]) -> str:
