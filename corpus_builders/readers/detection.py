@@ -1,6 +1,7 @@
 """Tells a file's format from its name and its first lines."""
 
 import re
+from io import StringIO
 from pathlib import Path
 
 from causalbert.core.languages import full_stops
@@ -24,7 +25,7 @@ def format_of(path: Path, reading: Reading) -> str | None:
         return name
     if head.startswith("<?xml") or inner_suffix(path) == ".xml":
         return None
-    lines = [line.strip() for line in head.rstrip().split("\n")]
+    lines = [line.strip() for line in StringIO(head.rstrip(), newline=None)]
     if _is_sentence_per_line(lines) or _is_pairs(lines):
         return "bert"
     # As one page, a lone file would be of no use.

@@ -50,13 +50,15 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str | Damage]]:
         try:
             while line := file.readline(LARGEST_RECORD + 1):
                 if len(line) <= LARGEST_RECORD:
-                    yield number, _decoded(line, number)
+                    for piece in line.splitlines(keepends=True):  # a lone CR ends a line too
+                        yield number, _decoded(piece, number)
+                        number += 1
                 else:
                     cause = f"the line is longer than the limit of {LARGEST_RECORD >> 20} MiB."
                     yield number, Damage(f"line {number}", cause)
                     while line and not line.endswith(b"\n"):
                         line = file.readline(_BUFFER_BYTES)
-                number += 1
+                    number += 1
         except UnreadableError as error:
             raise UnreadableError(f"line {number}", error.args[1]) from None
 

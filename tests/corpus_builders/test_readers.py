@@ -115,8 +115,9 @@ def test_files_of_several_compressed_members(read, name, suffix):
 
 
 @pytest.mark.parametrize("name", [name for name in FILES if not name.endswith(("parquet", "warc", "wet"))])
-def test_files_saved_on_windows(read, name):
-    assert read(name.upper(), b"\xef\xbb\xbf" + FILES[name].replace(b"\n", b"\r\n"))[0] == PAGES
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_files_saved_on_windows_or_by_excel_for_mac(read, name, line_end):
+    assert read(name.upper(), b"\xef\xbb\xbf" + FILES[name].replace(b"\n", line_end))[0] == PAGES
 
 
 def entries(path, content, **options):
