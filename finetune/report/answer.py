@@ -43,7 +43,7 @@ def _answer(differences: Sequence[Difference], comparisons: int, name_data: bool
 
     if not found:
         one = by_size[0]
-        gap = f"the largest gap of {len(differences)}" if by_size[1:] else "the gap"
+        gap = f"the largest of {len(differences)} gaps" if by_size[1:] else "the gap"
         return (
             f"There is no detectable difference {_ACROSS[one.factor]}: {gap}, {one.first.label} against "
             f"{one.second.label}{where(one)}, is {signed(one.estimate.value)} points of average precision, "

@@ -37,7 +37,10 @@ def of_task(task: Findings) -> list[Block]:
 def of_pretraining(tasks: Sequence[Findings]) -> list[Block]:
     logs = {label: _pretraining_log(row.arm.runs[0].checkpoint) for label, row in by_checkpoint(tasks).items()}
     charts = [chart for name, title in _PRETRAINING_LOSSES.items() for chart in _loss_chart(title, name, logs)]
-    caption = "Each loss is on the run's own corpus, so a lower one may only mean easier text."
+    caption = (
+        "Each loss is on the run's own corpus, so a lower one may only mean easier text. "
+        "It can jump where a run changes to longer sequences."
+    )
     return [Charts(charts, caption)] if charts else []
 
 
