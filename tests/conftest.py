@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Tests run side by side, and a bit-for-bit comparison needs the CPU and the same threads in every process.
@@ -11,6 +12,11 @@ import pytest
 from causalbert.tokenizer.settings import TokenizerSettings
 from causalbert.tokenizer.training import train_tokenizer
 from support import ROOT, sample_documents, write_corpus
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector all that the test files imported."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
