@@ -1,5 +1,6 @@
 """Turns a settings class into command-line flags."""
 
+import inspect
 import os
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
 from collections.abc import Sequence
@@ -27,7 +28,7 @@ def parse_arguments(settings: type[S], arguments: Sequence[str], *, program: str
     """Flags win over `--config`, which wins over the defaults."""
     parser = _Parser(prog=program, description=summary, argument_default=SUPPRESS, allow_abbrev=False)
     # A command's own settings come first in its help, and those that it inherits after them.
-    own_first = [name for base in settings.__mro__ for name in vars(base).get("__annotations__", ())]
+    own_first = [name for base in settings.__mro__ for name in inspect.get_annotations(base)]
     order = {name: own_first.index(name) if name in own_first else 0 for name in settings.model_fields}
     for key, name in sorted(settings.keys().items(), key=lambda item: order[item[1]]):
         _add_field(parser, key, settings.model_fields[name])
@@ -36,7 +37,8 @@ def parse_arguments(settings: type[S], arguments: Sequence[str], *, program: str
     )
     parsed, unknown = parser.parse_known_args(arguments)
     if unknown:
-        hint = suggestion(unknown[0].partition("=")[0], (f"--{key}" for key in (*settings.keys(), "config")))
+        flags = (flag for action in parser._actions for flag in action.option_strings)
+        hint = suggestion(unknown[0].partition("=")[0], flags)
         parser.error(f"There is no place for {unknown[0]!r} in this command.{hint}")
     given = {key: value for key, value in vars(parsed).items() if value is not None}
     config = given.pop("config", None)
