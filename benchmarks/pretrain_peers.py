@@ -82,11 +82,12 @@ def time_peer(trial: Trial, *, compiled: bool, tuned: bool) -> Timing:
         return now(device)
 
     first_step_at = run(batches[:1])
-    ends = [run((batches * warm_up_rounds(compiled=compiled))[1:])]
-    ends += [run(batches) for _ in range(trial.rounds)]
+    warm_at = run((batches * warm_up_rounds(compiled=compiled))[1:])
+    with trial.turn():
+        ends = [now(device), *(run(batches) for _ in range(trial.rounds))]
     return Timing(
         tokens_per_s=(sum(batch.tokens for batch in sequences) / np.diff(ends)).tolist(),
         first_step_at=first_step_at,
-        warm_at=ends[0],
+        warm_at=warm_at,
         memory_bytes=processes.peak_memory_bytes(),
     )

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from statistics import mean
@@ -25,22 +26,24 @@ def time_loop(trial: Trial) -> Timing:
     plan = trial.plan()
     engine = start_engine(plan, Processes())
     print(f"causalbert: {engine.describe()}, torch {torch.__version__}", flush=True)
-    warm_ups, reached = warm_up_rounds(compiled=engine.compiled), {}
+    # The wait for a turn falls into the log's next row, so that round counts as warm-up too.
+    warm_ups, reached = warm_up_rounds(compiled=engine.compiled) + bool(trial.turns), {}
     # A round begins by pairing a block of four million tokens, which a real run does only once in as many tokens.
     begun = (one_round(plan) for _ in range(warm_ups + trial.rounds))
     rounds = [chain([next(one)], one) for one in begun]
 
     def batches(*_: object) -> Iterator[tuple[Sequences, Any]]:
         for number, this_round in enumerate(rounds):
-            if number == warm_ups:
+            if number == warm_ups - bool(trial.turns):
                 reached["warm_at"] = now(engine.processes.device)
+                turn.enter_context(trial.turn())
             for batch in this_round:
                 yield batch
                 if not reached:
                     reached["first_step_at"] = now(engine.processes.device)
 
     schedule = Schedule(steps=len(rounds) * plan.steps, peak_rate=1e-5, warmup_fraction=0)
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, ExitStack() as turn:
         train(engine, Job(title="causalbert", folder=Path(folder), schedule=schedule, batches=batches))
         rows = [json.loads(line) for line in Path(folder, METRICS_FILE).read_text().splitlines()[warm_ups:]]
     return Timing(

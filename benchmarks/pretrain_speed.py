@@ -8,21 +8,22 @@ follow their sizes, masks and dropout, and always use AdamW.
 Ours draws, masks and packs its batches inside the timed loop, except for drawing a round's first. The peers are handed
 theirs ready padded, on the device.
 Each contestant has a process of its own, so its memory and start-up are its own. A second run shows the start-up with
-a warm compiler cache.
+a warm compiler cache. --side-by-side saves most of the wait for compilers, where the device has the memory for it.
 """
 
 import argparse
 import shutil
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 from pkgutil import resolve_name
 from statistics import median
 from typing import Any
 
 import numpy as np
-from pretrain_workloads import WORKLOADS, Timing, Trial, one_round
+from pretrain_workloads import WORKLOADS, Timing, Trial, Turns, one_round
 
 from causalbert.core.arguments import parse_arguments
 from causalbert.core.cards import table
@@ -38,6 +39,9 @@ CONTESTANTS: dict[str, tuple[str, dict[str, bool]]] = {
     "hand-tuned": ("pretrain_peers:time_peer", {"compiled": True, "tuned": True}),
 }
 HEADINGS = ("", "Real tokens/s", "Range", "Ours over it", "Of peak", "Data wait", "Memory", "First step", "Warm")
+
+Result = tuple[Timing, float]
+"""With the time at which its process was started."""
 
 
 def in_new_process(function: str, *arguments: Any, **options: Any) -> Any:
@@ -59,7 +63,29 @@ def flops_per_token(config: EncoderConfig, batches: list[Sequences]) -> float:
     return float(6 * (config.num_hidden_layers * layer + masked * width * (width + config.vocab_size)))
 
 
-def compare(name: str, trial: Trial, contestants: list[str], peak: float) -> bool:
+def race(name: str, trial: Trial, contestant: str) -> Result | None:
+    (function, options), began = CONTESTANTS[contestant], time.time()
+    try:
+        return in_new_process(function, trial, **options), began
+    except (RuntimeError, CausalBertError) as error:  # running out of memory must not cost the others' figures
+        print(f"{contestant} failed on {name}: {error!r}", flush=True)
+        for _ in range(2 if trial.turns else 0):
+            trial.turns.all_warm.wait()
+        return None
+
+
+def race_side_by_side(trials: dict[str, Trial], contestants: list[str]) -> dict[str, dict[str, Result | None]]:
+    count = len(trials) * len(contestants)
+    with get_context("spawn").Manager() as manager, ThreadPoolExecutor(count) as pool:
+        turns = Turns(manager.Barrier(count), manager.Lock())
+        started = {
+            name: {one: pool.submit(race, name, replace(trial, turns=turns), one) for one in contestants}
+            for name, trial in trials.items()
+        }
+        return {name: {one: future.result() for one, future in row.items()} for name, row in started.items()}
+
+
+def report(name: str, trial: Trial, outcomes: dict[str, Result | None], peak: float) -> bool:
     """Prints one workload's table, and says whether everyone finished."""
     plan = trial.plan()
     batches = [batch for batch, _ in one_round(plan)]
@@ -70,17 +96,11 @@ def compare(name: str, trial: Trial, contestants: list[str], peak: float) -> boo
         f"{flops / 1e6:,.0f} MFLOP a token, {trial.rounds} rounds of {plan.steps} steps",
         flush=True,
     )
-    results: dict[str, tuple[Timing, float]] = {}
-    for contestant in contestants:
-        (function, options), began = CONTESTANTS[contestant], time.time()
-        try:
-            results[contestant] = in_new_process(function, trial, **options), began
-        except (RuntimeError, CausalBertError) as error:  # running out of memory must not cost the others' figures
-            print(f"{contestant} failed: {error!r}", flush=True)
+    results = {contestant: result for contestant, result in outcomes.items() if result}
     ours = median(results["causalbert"][0].tokens_per_s) if "causalbert" in results else None
     rows = ([contestant, *_cells(*result, ours, peak / flops)] for contestant, result in results.items())
     print(f"\n{table(HEADINGS, rows)}", flush=True)
-    return len(results) == len(contestants)
+    return len(results) == len(outcomes)
 
 
 def _cells(timing: Timing, began: float, ours: float | None, limit: float) -> list[str]:
@@ -117,6 +137,7 @@ def main() -> None:
     parser.add_argument("--contestants", nargs="+", choices=CONTESTANTS, default=list(CONTESTANTS))
     parser.add_argument("--steps", type=int, default=100 if has_gpu else 2, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--side-by-side", action="store_true", help="warm all up at once, then time them in turn")
     given, flags = parser.parse_known_args()
     if given.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -128,7 +149,11 @@ def main() -> None:
         parser.exit(2, f"{error}\n")
     peak = in_new_process("pretrain_product:peak_flops", trial.settings.precision)
     print(f"Peak: a large matrix product reaches {peak / 1e12:.3g} TFLOP/s.")
-    finished = [compare(name, trial, given.contestants, peak) for name, trial in trials.items()]
+    raced = race_side_by_side(trials, given.contestants) if given.side_by_side else {}
+    finished = []
+    for name, trial in trials.items():
+        outcomes = raced.get(name) or {one: race(name, trial, one) for one in given.contestants}
+        finished.append(report(name, trial, outcomes, peak))
     sys.exit(0 if all(finished) else 1)
 
 

@@ -1,7 +1,9 @@
 """What the speed benchmark trains on, and what it hears back. Importing this does not import torch."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from threading import Barrier, Lock
 from typing import Any
 
 from numpy.random import Generator
@@ -32,6 +34,21 @@ WORKLOADS = {
 }
 
 
+@dataclass(frozen=True)
+class Turns:
+    """Contestants that warm up side by side wait until all are warm, and then have the machine one at a time."""
+
+    all_warm: Barrier
+    machine: "Lock"
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        self.all_warm.wait()
+        with self.machine:
+            yield
+        self.all_warm.wait()  # a process that exits would disturb the next one's turn
+
+
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     """A round is the run's first `settings.steps` batches, so after the warm-up no shape is new."""
@@ -39,6 +56,11 @@ class Trial:
     workload: Workload
     settings: PretrainSettings
     rounds: int
+    turns: Turns | None = None
+
+    def turn(self) -> AbstractContextManager[Any]:
+        """Entered once warm, and held while the rounds are timed."""
+        return self.turns.take() if self.turns else nullcontext()
 
     def plan(self) -> Plan:
         plan = Plan.of(self.settings)
