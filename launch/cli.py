@@ -1,5 +1,6 @@
 """The `causalbert` command. Each subcommand parses one settings class and calls one function with it."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -190,6 +191,13 @@ def _load(name: str) -> Any:
     finally:
         gc.freeze()
         gc.enable()
+        atexit.register(_thaw_triton)
+
+
+def _thaw_triton() -> None:
+    """Its bindings print a page of warnings if they are left uncollected at the exit."""
+    if "triton" in sys.modules:
+        gc.unfreeze()
 
 
 def _overview(names: Sequence[str]) -> str:
