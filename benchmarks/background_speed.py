@@ -10,7 +10,6 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import psutil
@@ -23,8 +22,6 @@ from causalbert.core.shards import shard_paths
 from causalbert.core.workspace import Workspace
 from causalbert.finetune.background.index import Index
 from causalbert.finetune.candidates import read_candidates
-
-Result = TypeVar("Result")
 
 
 def repeated(workspace: Workspace, corpus: Artifact, copies: int) -> Artifact:
@@ -41,7 +38,7 @@ def repeated(workspace: Workspace, corpus: Artifact, copies: int) -> Artifact:
     return workspace.produce("repeated", Identity("corpus", corpus.settings), write)
 
 
-def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     start = time.process_time()
     return work(), time.process_time() - start
 

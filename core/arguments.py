@@ -5,15 +5,13 @@ import os
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NoReturn, TypeVar, get_args, get_origin
+from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
 from causalbert.core.errors import SettingsError, suggestion
 from causalbert.core.settings import POSITIONAL, Settings, bare_type
 from causalbert.core.yaml_files import read_yaml
-
-S = TypeVar("S", bound=Settings)
 
 _PLACEHOLDERS = {int: "N", float: "X", Path: "PATH"}
 
@@ -24,7 +22,7 @@ class _Parser(ArgumentParser):
         raise SettingsError(f"{message}\n`{self.prog} --help` lists the options.")
 
 
-def parse_arguments(settings: type[S], arguments: Sequence[str], *, program: str, summary: str) -> S:
+def parse_arguments[S: Settings](settings: type[S], arguments: Sequence[str], *, program: str, summary: str) -> S:
     """Flags win over `--config`, which wins over the defaults."""
     parser = _Parser(prog=program, description=summary, argument_default=SUPPRESS, allow_abbrev=False)
     # A command's own settings come first in its help, and those that it inherits after them.

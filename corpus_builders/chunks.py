@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,6 @@ from causalbert.core.artifacts import Artifact, write_json
 from causalbert.core.shards import SCHEMA
 from causalbert.core.staging import staged_file
 
-Item = TypeVar("Item")
 Flags = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 
@@ -90,7 +89,7 @@ def digest(texts: Iterable[str]) -> int:
     return xxh3_64_intdigest("\n".join(texts).encode())
 
 
-def batched_by(items: Iterable[Item], size: Callable[[Item], float], limit: float) -> Iterator[list[Item]]:
+def batched_by[Item](items: Iterable[Item], size: Callable[[Item], float], limit: float) -> Iterator[list[Item]]:
     """Consecutive items, in lists that end as soon as their sizes reach `limit`."""
     batch, filled = [], 0.0
     for item in items:

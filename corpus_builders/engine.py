@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from causalbert.core.artifacts import Artifact, Identity, Input
 from causalbert.core.errors import CausalBertError
@@ -18,9 +18,6 @@ from causalbert.core.progress import progress_bar
 from causalbert.core.staging import remove_folder, staged_file
 from causalbert.core.workspace import Workspace
 from causalbert.corpus_builders.settings import EngineSettings
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 REVISION = 1
 """Raise it when a change to the code changes what a stage writes, so that old caches are not reused."""
@@ -77,7 +74,9 @@ class Job:
     def scratch(self) -> Path:
         return self.folder / "scratch"
 
-    def map(self, title: str, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, title: str, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
         """Calls `function` on every item, then streams the results in order. A title stands for the same items."""
         step = Step(self.scratch / title.lower().replace(" ", "-"))
         step.clear_attempt()
@@ -121,7 +120,7 @@ class Step:
     def finished(self) -> int:
         return sum(1 for _ in self.folder.glob("*.result"))
 
-    def run_item(self, function: Callable[[Item], Any], number: int, item: Item) -> None:
+    def run_item[Item](self, function: Callable[[Item], Any], number: int, item: Item) -> None:
         # A chunk is a great many small objects without cycles, which the collector would walk again and again.
         thresholds = gc.get_threshold()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

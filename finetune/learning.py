@@ -47,4 +47,4 @@ def tuned_inputs(task: Task, tuning: Tuning) -> Inputs:
 
 def _word_scale(task: Task, pretrained: Weights) -> float:
     """Of the embeddings of the task's own words."""
-    return float(pretrained[WORDS][np.unique(task.train.per_token["ids"])].float().std())
+    return float(pretrained[WORDS][np.unique(task.train.per_token["ids"]).tolist()].float().std())

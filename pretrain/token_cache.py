@@ -101,7 +101,7 @@ def _write(folder: Path, corpus: Artifact, tokenizer: Tokenizer, words: bool) ->
             documents_read += len(column)
             show(documents_read, "")
     tokenizer.require_readable(
-        f"the corpus {corpus.name}", unknown=frequencies[tokenizer.unk_id], tokens=counts["tokens"]
+        f"the corpus {corpus.name}", unknown=int(frequencies[tokenizer.unk_id]), tokens=counts["tokens"]
     )
     shares = frequencies[frequencies > 0] / counts["tokens"]
     return {**counts, "dtype": dtype, "unigram_entropy": float(-(shares * np.log(shares)).sum())}

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -15,7 +14,6 @@ from causalbert.core.encoder.config import EncoderConfig
 from causalbert.core.errors import ArtifactError
 from causalbert.core.file_names import EXTRA_FILE, WEIGHTS_FILE
 
-M = TypeVar("M", bound=nn.Module)
 Weights = dict[str, Tensor]
 
 WORDS = "encoder.embeddings.words.weight"
@@ -51,7 +49,7 @@ _HEADS = {
 }
 
 
-def build(make: Callable[[], M], known: Callable[[str], Tensor | None], scale: float, seed: int) -> M:
+def build[M: nn.Module](make: Callable[[], M], known: Callable[[str], Tensor | None], scale: float, seed: int) -> M:
     """A model with the weights that are `known` by name. The others start from BERT's normal, cut at 2 deviations.
 
     Biases, and weights that are named `offsets`, start at zero.

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import timedelta
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from accelerate import PartialState
@@ -17,8 +17,6 @@ from torch import Tensor
 
 from causalbert.core.errors import CausalBertError, SettingsError
 from causalbert.core.training.settings import Precision
-
-T = TypeVar("T")
 
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
@@ -51,7 +49,7 @@ class Processes:
     def is_first(self) -> bool:
         return self.rank == 0
 
-    def on_first(self, action: Callable[[], T]) -> T:
+    def on_first[T](self, action: Callable[[], T]) -> T:
         """Runs `action` on the first process alone, and gives its result, or the user's mistake, to all."""
         if self.count == 1:
             return action()
