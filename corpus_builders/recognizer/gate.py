@@ -9,7 +9,7 @@ from typing import Self
 
 from causalbert.corpus_builders.recognizer.windows import Window
 
-_INVERSE_REGULARIZATION = 0.5
+_REGULARIZATION = 2.0
 _WORDS_SCALE = 2.0
 _SMALLEST_WEIGHT = 0.03
 _CONTEXT = ""
@@ -34,7 +34,7 @@ class Gate:
         from sklearn.linear_model import LogisticRegression
 
         vectorizer = DictVectorizer()
-        regression = LogisticRegression(C=_INVERSE_REGULARIZATION, fit_intercept=False, max_iter=1000)
+        regression = LogisticRegression(alpha=_REGULARIZATION, fit_intercept=False, max_iter=1000)
         regression.fit(vectorizer.fit_transform(map(_features, windows)), causal, sample_weight=importance)
         tables: defaultdict[str, dict[str, float]] = defaultdict(dict)
         for (table, name), weight in zip(vectorizer.feature_names_, regression.coef_[0].tolist(), strict=True):
