@@ -39,7 +39,7 @@ class Turns:
     """Contestants that warm up side by side wait until all are warm, and then have the machine one at a time."""
 
     all_warm: Barrier
-    machine: "Lock"
+    machine: Lock
 
     @contextmanager
     def take(self) -> Iterator[None]:

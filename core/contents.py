@@ -49,7 +49,7 @@ def keep_additions(old: Path, new: Path) -> None:
 def _manifest_in(folder: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((folder / MANIFEST).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
 
 

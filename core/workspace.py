@@ -48,11 +48,11 @@ class Workspace:
         return (self.root / _SAMPLE_MARKER).exists()
 
     @property
-    def sample(self) -> "Workspace":
+    def sample(self) -> Workspace:
         """Where what is made from the bundled sample lives, apart from the user's own artifacts."""
         return Workspace(self.root / "sample")
 
-    def marked_as_sample(self) -> "Workspace":
+    def marked_as_sample(self) -> Workspace:
         """All that is made here from now on says where it came from."""
         self.root.mkdir(parents=True, exist_ok=True)
         (self.root / _SAMPLE_MARKER).touch()

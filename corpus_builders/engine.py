@@ -43,14 +43,14 @@ class Engine:
         kind: str,
         settings: Mapping[str, Any],
         inputs: Mapping[str, Input],
-        write: Callable[["Job"], Mapping[str, Any]],
+        write: Callable[[Job], Mapping[str, Any]],
     ) -> Artifact:
         """An intermediate result, which is made once and resumed after an interruption."""
         identity = Identity(kind, {**settings, "revision": REVISION}, inputs)
         workspace = Workspace(self.settings.workspace.absolute())
         return workspace.cached(identity, self.writer(write), resumable=True)
 
-    def writer(self, write: Callable[["Job"], Mapping[str, Any]]) -> Callable[[Path], Mapping[str, Any]]:
+    def writer(self, write: Callable[[Job], Mapping[str, Any]]) -> Callable[[Path], Mapping[str, Any]]:
         def fill(folder: Path) -> Mapping[str, Any]:
             job = Job(self.settings, self.workers, folder.absolute())
             counts = write(job)

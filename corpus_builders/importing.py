@@ -112,5 +112,5 @@ def _evidence(row: Row, relation: dict[str, Any]) -> dict[str, Any]:
     clue, score = relation.get("clue"), relation.get("score")
     try:
         return {"clue": None if clue is None else str(clue), "score": None if score is None else float(score)}
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise row.error(f"`score` must be a number with a decimal point, and is {shown(score)}.") from None

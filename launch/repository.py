@@ -101,7 +101,7 @@ class Repository:
         try:
             record = json.loads(path.read_bytes())
             return _Record(record["kind"], dict(record["files"]), record.get("names_annotators", False))
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise ArtifactError(
                 f"{_RECORD} in {self.hub_id} is damaged. Delete it there, and add --overwrite."
             ) from None

@@ -19,6 +19,10 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_sessionfinish():
+    gc.unfreeze()
+
+
 @pytest.fixture(scope="session")
 def prepared(tmp_path_factory):
     """A workspace with the corpora `web` and `pairs`, and the default tokenizer. Tests must not change it."""

@@ -70,7 +70,7 @@ class Tokenizer:
         folder.mkdir(parents=True, exist_ok=True)
         self._backend.save(folder, max_length)
 
-    def extends(self, other: "Tokenizer") -> bool:
+    def extends(self, other: Tokenizer) -> bool:
         """Whether each of `other`'s ids means the same token here, so that embeddings trained for it still fit."""
         return other._backend.vocabulary.items() <= self._backend.vocabulary.items()
 
@@ -92,7 +92,8 @@ class Tokenizer:
     def word_starts(self, texts: Sequence[str], encoded: Encoded, language: str) -> NDArray[np.bool_]:
         """For each token of `encoded`, which is `encode(texts)`, whether it begins a word."""
         if language == "ja" and texts:
-            return np.concatenate(list(map(japanese_word_starts, _readable(texts), self.encode_with_offsets(texts))))
+            starts = map(japanese_word_starts, _readable(texts), self.encode_with_offsets(texts), strict=True)
+            return np.concatenate(list(starts))
         # Without spaces or a dictionary, a token is the best guess at a word.
         return self._word_marks.starts(encoded) if writing_of(language).space else np.ones(len(encoded.ids), np.bool_)
 

@@ -60,9 +60,9 @@ def _commonest_mark(vocabulary: dict[str, int]) -> str:
 
 def japanese_word_starts(text: str, tokens: Tokenized) -> NDArray[np.bool_]:
     """A token begins a word where MeCab begins one. A token that straddles two words joins them."""
-    word_of_character = np.zeros(len(text) + 1, np.int32)
-    word_of_character[japanese_word_offsets(text)] = 1
-    word_of_character = word_of_character.cumsum()
+    begins_word = np.zeros(len(text) + 1, np.bool_)
+    begins_word[japanese_word_offsets(text)] = True
+    word_of_character = begins_word.cumsum()
     first, last = tokens.offsets[:, 0], np.maximum(tokens.offsets[:, 1] - 1, tokens.offsets[:, 0])
     starts = np.ones(len(first), np.bool_)
     starts[1:] = word_of_character[first[1:]] > word_of_character[last[:-1]]

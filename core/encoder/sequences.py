@@ -16,7 +16,7 @@ class Sequences:
     per_token: Mapping[str, NDArray[Any]]
     """Holds `ids`, `segments`, and `read`, which marks the tokens whose output is needed. A first token always is."""
     per_sequence: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    items: "Sequences | None" = None
+    items: Sequences | None = None
     """Where each sequence has several things to judge: its `lengths` count them, and `per_token` describes them."""
 
     def __len__(self) -> int:

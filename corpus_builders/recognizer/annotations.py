@@ -63,7 +63,7 @@ def _table_documents(path: Path) -> Iterator[Document]:
         copies = row.values[_TAGGED_COLUMN]
         try:
             copies = ast.literal_eval(copies.strip()) if isinstance(copies, str) else copies
-        except (ValueError, SyntaxError, TypeError):
+        except ValueError, SyntaxError, TypeError:
             copies = None
         if not isinstance(copies, list) or not all(isinstance(copy, str) for copy in copies):
             raise row.error(f"`{_TAGGED_COLUMN}` must list tagged copies of the text, as in ['...'], or be [].")

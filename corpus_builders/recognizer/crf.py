@@ -62,7 +62,7 @@ def fit(examples: Sequence[tuple[Chain, Edges]], rows: int, seed: int) -> Floats
     random = np.random.default_rng(seed)
     weights, squares = np.zeros((rows, COLUMNS), np.float32), np.full((rows, COLUMNS), 0.1, np.float32)
     for _ in range(_EPOCHS):
-        for number in random.permutation(len(examples)):
+        for number in random.permutation(len(examples)).tolist():
             (features, barrier), gold = examples[number]
             kept = features * (random.random(features.shape) >= _DROPOUT)
             slopes = gradient(weights, Chain(kept, barrier), gold)

@@ -66,5 +66,5 @@ class Weights:
             marker = Marker(number_rows(description["vocabulary"]), weights.reshape(rows, COLUMNS))
             gate = Gate(**description["gate"])
             return cls(description["language"], description["groups"], description["threshold"], gate, marker)
-        except (ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error):
+        except ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error:
             raise InputError(f"{path} is damaged, or `causalbert recognizer train` did not write it.") from None

@@ -40,7 +40,7 @@ class Detector(ABC):
     @staticmethod
     def from_pretrained(
         reference: str | Path, *, workspace: str | Path = "workspace", precision: Precision | None = None
-    ) -> "Detector":
+    ) -> Detector:
         """One model or an ensemble, by its name in the workspace, its folder or its hub id."""
         home = Workspace(Path(workspace))
         artifact = open_classifier(home, str(reference))
@@ -102,7 +102,7 @@ class Single(Detector):
         return Extractor(self.workspace, self._design.cuts)
 
     @cached_property
-    def _judge(self) -> "Judge":
+    def _judge(self) -> Judge:
         return Judge(self._design, read_tensors(self.artifact.path / WEIGHTS_FILE), self.precision)
 
 

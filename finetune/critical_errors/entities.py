@@ -50,7 +50,7 @@ def pipeline_version(pipeline: str) -> str:
         raise ArtifactError(f"{pipeline} is not installed. Run: python -m spacy download {pipeline}") from None
 
 
-def load_pipeline(pipeline: str, language: str) -> "Language":
+def load_pipeline(pipeline: str, language: str) -> Language:
     import spacy
 
     try:
@@ -66,7 +66,7 @@ def load_pipeline(pipeline: str, language: str) -> "Language":
     return nlp
 
 
-def find_entities(nlp: "Language", texts: Sequence[str]) -> list[list[Entity]]:
+def find_entities(nlp: Language, texts: Sequence[str]) -> list[list[Entity]]:
     from spacy.matcher import Matcher
 
     types = type_map({label for labels in nlp.pipe_labels.values() for label in labels})

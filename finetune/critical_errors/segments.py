@@ -98,7 +98,7 @@ def _score(row: Row, column: str, lowest: int) -> float:
     try:
         if lowest <= (score := float(row.values[column])) <= 1:
             return score
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise row.error(f"`{column}` is {shown(row.values[column])}. It must be from {lowest} to 1, with a decimal point.")
 
@@ -107,7 +107,7 @@ def _entities(row: Row, side: str) -> list[Entity]:
     given, length = row.values[f"{side}_entities"], len(row.values[side])
     try:
         entities = [(start, end, name) for start, end, name in decoded(given)]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         entities = None
     if entities is None or not all(
         type(start) is type(end) is int and 0 <= start < end <= length and name in ENTITY_TYPES

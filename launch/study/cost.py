@@ -36,10 +36,10 @@ class Work:
     steps: float = 0
     runs: float = 0
 
-    def __add__(self, other: "Work") -> "Work":
+    def __add__(self, other: Work) -> Work:
         return Work(self.operations + other.operations, self.steps + other.steps, self.runs + other.runs)
 
-    def __mul__(self, share: float) -> "Work":
+    def __mul__(self, share: float) -> Work:
         return Work(self.operations * share, self.steps * share, self.runs * share)
 
 

@@ -24,7 +24,7 @@ class Stage(ABC):
 
     title: str
     summary: str
-    needs: list["Stage"]
+    needs: list[Stage]
     folders: list[Path]
     """Of the artifacts that it makes."""
     job: Callable[[], object]

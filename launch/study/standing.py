@@ -30,7 +30,7 @@ class Standing:
     """It is on disk, and will be kept if what it needs comes out as before."""
 
     @classmethod
-    def of(cls, stage: Stage, needs: Iterable["Standing"] = ()) -> Self:
+    def of(cls, stage: Stage, needs: Iterable[Standing] = ()) -> Self:
         """`needs` are the standings of those that it needs. Those left out have finished."""
         existing = [Artifact.read(folder) for folder in stage.folders if is_taken(folder)]
         pending = [need for need in needs if need.done < 1]
