@@ -58,9 +58,7 @@ class StockEncoder(BaseEncoder):
 
     def states(self, batch: Packed, features: Tensor | None = None) -> Iterator[Tensor]:
         if self.recompute_activations:
-            # The method has been renamed within transformers 5.
-            name = "activation" if hasattr(self.model, "activation_checkpointing_enable") else "gradient"
-            getattr(self.model, f"{name}_checkpointing_enable")()
+            self.model.activation_checkpointing_enable()
             self.recompute_activations = False
         lengths = batch["starts"].diff()
         is_real = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
