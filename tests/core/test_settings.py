@@ -7,6 +7,7 @@ import yaml
 from causalbert.core.arguments import parse_arguments
 from causalbert.core.errors import SettingsError
 from causalbert.core.yaml_files import as_yaml, parse_yaml
+from causalbert.finetune.settings import FinetuneSettings
 from causalbert.pretrain.settings import PretrainSettings
 
 
@@ -110,3 +111,17 @@ def test_only_what_affects_the_result_is_recorded():
 def test_a_list_that_is_left_blank_is_empty(tmp_path):
     (tmp_path / "run.yaml").write_text("corpus: a\ntracker:\n")
     assert parse("--config", tmp_path / "run.yaml").tracker == []
+
+
+def test_help_lists_a_commands_own_flags_before_inherited_ones(capsys):
+    with pytest.raises(SystemExit):
+        parse("--help")
+    shown = capsys.readouterr().out
+    assert shown.index("--corpus") < shown.index("--seed") < shown.index("--workspace")
+
+
+def test_only_flags_that_exist_are_suggested():
+    for flag, hint in {"--name": "", "--epoch": " Did you mean --epochs?"}.items():
+        with pytest.raises(SettingsError) as refusal:
+            parse_arguments(FinetuneSettings, ["it", flag], program="test", summary="")
+        assert str(refusal.value).splitlines()[0] == f"There is no place for '{flag}' in this command.{hint}"

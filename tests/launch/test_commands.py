@@ -71,6 +71,7 @@ def test_the_demo_compares_five_arms_offline(tmp_path, monkeypatch):
         [sys.executable, "-m", "causalbert.launch", "demo"], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+    assert "nanobind" not in done.stderr, "Triton warned at the exit"
     assert all(part in done.stdout for part in ("web+pair", "Average precision", "model-written", "mechanics only"))
     assert (tmp_path / done.stdout.split()[-1]).read_text().lower().startswith("<!doctype html>")
     sample = tmp_path / "workspace" / "sample" / "demo"
