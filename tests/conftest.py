@@ -20,6 +20,7 @@ def pytest_collection_finish():
 
 
 def pytest_sessionfinish():
+    """Triton warns at the exit of whatever stays frozen."""
     gc.unfreeze()
 
 

@@ -12,6 +12,8 @@ from support import hub_model, sample_documents
 from tuning import changed_data, rows_of, tune
 
 HEARSAY = "One report said: "
+TRAINED = 590
+"""Sentences to train on. With fewer, the weights vary too much from one precision to another."""
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -23,7 +25,7 @@ def sentences(request):
             found = [row["text"] for row in csv.DictReader(file)]
     else:
         found = [sentence for document in sample_documents() for sentence in document]
-    drawn = random.Random(0).sample(sorted({text for text in found if len(text) < 110}), 690)
+    drawn = random.Random(0).sample(sorted({text for text in found if len(text) < 110}), TRAINED + 100)
     return [HEARSAY + text if number % 3 == 0 else text for number, text in enumerate(drawn)]
 
 
@@ -39,13 +41,13 @@ def test_the_annotator_who_fails_on_a_kind_of_input_counts_less_there(method, se
         return {"text": text, "judgments": {name: int((" of " in text) != (draw() < p)) for name, p in errors.items()}}
 
     (tmp_path / "data").mkdir()
-    for part, texts in {"train": sentences[:590], "dev": sentences[590:]}.items():
+    for part, texts in {"train": sentences[:TRAINED], "dev": sentences[TRAINED:]}.items():
         (tmp_path / "data" / f"{part}.jsonl").write_text("".join(json.dumps(judged(text)) + "\n" for text in texts))
     settings = {"epochs": {"ru": 4, "ru-n": 5}[method], "batch_size": 16, "learning_rate": 1e-4, "precision": None}
     trained = tune(tmp_path, hub_model(MINI_LM), method=method, data=tmp_path / "data", **settings)
     rows = rows_of(trained.path / "dev_predictions.jsonl")
     weights = np.array([[row["annotators"][name]["weight"] for name in "ABC"] for row in rows])
-    is_planted = np.array([text.startswith(HEARSAY) for text in sentences[590:]])
+    is_planted = np.array([text.startswith(HEARSAY) for text in sentences[TRAINED:]])
     there, elsewhere = weights[is_planted].mean(0), weights[~is_planted].mean(0)
     assert there[2] < 0.75 * min(there[:2])
     assert there[2] < 0.8 * elsewhere[2]
